@@ -1,0 +1,44 @@
+# Added by flagtree_add_plugin(), in cmake/FlagTree.cmake.
+
+# LLVM's CMake targets would link its shared library. lld takes from these
+# archives only what is used, in any order.
+file(GLOB llvm_archives "${FLAGTREE_LLVM}/lib/libMLIR*.a" "${FLAGTREE_LLVM}/lib/libLLVM*.a")
+
+file(GLOB sources CONFIGURE_DEPENDS lib/Support/*.cpp)
+add_library(FlagTreeBase STATIC ${sources})
+target_precompile_headers(FlagTreeBase PRIVATE lib/Precompiled.h)
+target_include_directories(FlagTreeBase PUBLIC include)
+target_include_directories(FlagTreeBase SYSTEM PUBLIC
+  "${CMAKE_BINARY_DIR}/generated" "${FLAGTREE_LLVM}/include")
+target_compile_options(FlagTreeBase PUBLIC
+  -Wall -Wextra -Wno-unused-parameter -ffunction-sections -fdata-sections
+  "SHELL:-Xclang -fno-pch-timestamp" $<$<BOOL:${FLAGTREE_WERROR}>:-Werror>)
+target_link_libraries(FlagTreeBase PUBLIC ${llvm_archives} -l:libzstd.a z ${CMAKE_DL_LIBS})
+target_link_options(FlagTreeBase PUBLIC
+  "--ld-path=${FLAGTREE_LLVM}/bin/ld.lld" -static-libstdc++
+  "LINKER:--gc-sections" "LINKER:--as-needed")
+if(FLAGTREE_SANITIZE)
+  set(sanitize -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+  target_compile_options(FlagTreeBase PUBLIC ${sanitize} -UNDEBUG -gline-tables-only)
+  target_link_options(FlagTreeBase PUBLIC ${sanitize})
+endif()
+
+set(dialect_files
+  Dialect.h -gen-dialect-decls Dialect.cpp -gen-dialect-defs
+  Ops.h -gen-op-decls Ops.cpp -gen-op-defs)
+
+file(GLOB sources CONFIGURE_DEPENDS lib/Dialect/TT/*.cpp lib/Analysis/*.cpp)
+flagtree_add_library(FlagTreeTTIR ${sources})
+flagtree_tablegen(FlagTreeTTIR include/flagtree/Dialect/TT/TT.td flagtree/Dialect/TT/TT
+  ${dialect_files}
+  Types.h -gen-typedef-decls Types.cpp -gen-typedef-defs
+  Attrs.h -gen-attrdef-decls Attrs.cpp -gen-attrdef-defs
+  Enums.h -gen-enum-decls Enums.cpp -gen-enum-defs)
+
+file(GLOB sources CONFIGURE_DEPENDS lib/Dialect/Tile/*.cpp lib/Lowering/*.cpp)
+flagtree_add_library(FlagTreeTileIR ${sources})
+flagtree_tablegen(FlagTreeTileIR include/flagtree/Dialect/Tile/Tile.td flagtree/Dialect/Tile/Tile
+  ${dialect_files})
+flagtree_tablegen(FlagTreeTileIR include/flagtree/Lowering/Passes.td flagtree/Lowering/Passes
+  .h -gen-pass-decls)
+target_link_libraries(FlagTreeTileIR PUBLIC FlagTreeTTIR)

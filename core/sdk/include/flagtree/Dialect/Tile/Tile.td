@@ -1,0 +1,152 @@
+#ifndef FLAGTREE_DIALECT_TILE_TILE_TD
+#define FLAGTREE_DIALECT_TILE_TILE_TD
+
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Tile_Dialect : Dialect {
+  let name = "tile";
+  let summary = "What tile IR needs beyond linalg, tensor, arith, math and scf";
+  let description = [{
+    Addresses are `i64` byte addresses. Within one program, accesses happen in
+    program order, each as a whole: a load sees every earlier store and no
+    later one. Lanes that are masked off are never read or written.
+  }];
+  let cppNamespace = "::flagtree::tile";
+}
+
+class Tile_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Tile_Dialect, mnemonic, traits>;
+
+class Tile_ScalarOrTileOf<Type element>
+    : AnyTypeOf<[element, StaticShapeTensorOf<[element]>]>;
+def Tile_Addresses : Tile_ScalarOrTileOf<I64>;
+def Tile_Mask : Tile_ScalarOrTileOf<I1>;
+
+def Tile_YieldOp : Tile_Op<"yield", [Pure, Terminator]> {
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
+
+// A window is the elements `lower[d] <= i[d] < upper[d]` of a tile whose
+// element `i` lies `sum(strides[d] * i[d])` elements from `base`. Bounds are
+// within the tile. The window is only meaningful where `guard` holds;
+// otherwise `fallback` does the access. It is empty if the guard is proven.
+class Tile_WindowOp<string mnemonic, dag data, list<Trait> traits>
+    : Tile_Op<mnemonic, traits # [SameVariadicOperandSize,
+                                  RecursiveMemoryEffects]> {
+  let arguments = !con(data, (ins I64:$base, Variadic<I64>:$strides,
+                                  Variadic<I64>:$lower, Variadic<I64>:$upper,
+                                  I1:$guard));
+  let regions = (region MaxSizedRegion<1>:$fallback);
+  let hasVerifier = 1;
+  string windowFormat = [{
+    $base `strides` `[` $strides `]` `from` `[` $lower `]` `to` `[` $upper `]`
+  }];
+  string fallbackFormat = " `if` $guard (`else` $fallback^)? attr-dict ";
+}
+
+def Tile_LoadOp : Tile_WindowOp<"load", (ins AnyType:$padding), [
+    MemoryEffects<[MemRead]>,
+    TypesMatchWith<"padding is an element", "result", "padding",
+                   "::mlir::getElementTypeOrSelf($_self)">]> {
+  let summary = "Reads a strided window, and pads the rest of the tile";
+  let results = (outs AnyStaticShapeTensor:$result);
+  let assemblyFormat =
+      windowFormat # "`pad` $padding" # fallbackFormat # "`:` type($result)";
+}
+
+def Tile_StoreOp : Tile_WindowOp<"store", (ins AnyStaticShapeTensor:$value),
+                                 [MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes a strided window; the fallback receives the tile";
+  let assemblyFormat =
+      "$value `,`" # windowFormat # fallbackFormat # "`:` type($value)";
+}
+
+def Tile_GatherOp : Tile_Op<"gather", [SameOperandsAndResultShape,
+    AllTypesMatch<["other", "result"]>,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "Reads each active lane from its own address";
+  let arguments = (ins Tile_Addresses:$addresses, Tile_Mask:$mask,
+                       AnyType:$other, UnitAttr:$isVolatile);
+  let results = (outs AnyType:$result);
+  let assemblyFormat =
+      "operands attr-dict `:` functional-type(operands, results)";
+}
+
+def Tile_ScatterOp
+    : Tile_Op<"scatter", [SameOperandsShape, MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes each active lane to its own address";
+  let arguments = (ins Tile_Addresses:$addresses, Tile_Mask:$mask,
+                       AnyType:$value);
+  let assemblyFormat = "operands attr-dict `:` type(operands)";
+}
+
+def Tile_AtomicOp : Tile_Op<"atomic", [SameOperandsAndResultShape,
+                                       MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Updates each active lane atomically, and returns what it held";
+  let description = [{
+    `update` takes the old element and one of each input, and yields the new
+    one. Updates are sequentially consistent, which satisfies every ordering
+    and scope of Triton's. Inactive lanes return zero.
+  }];
+  let arguments = (ins Tile_Addresses:$addresses, Tile_Mask:$mask,
+                       Variadic<AnyType>:$inputs);
+  let results = (outs AnyType:$result);
+  let regions = (region SizedRegion<1>:$update);
+  let assemblyFormat =
+      "operands $update attr-dict `:` functional-type(operands, results)";
+}
+
+class Tile_AlongAxisOp<string mnemonic, dag attributes>
+    : Tile_Op<mnemonic, [RecursiveMemoryEffects, SameOperandsShape]> {
+  let arguments = !con((ins Variadic<AnyStaticShapeTensor>:$inputs,
+                            I64Attr:$axis), attributes);
+  let results = (outs Variadic<AnyType>:$outputs);
+  let regions = (region SizedRegion<1>:$combiner);
+  let assemblyFormat = [{
+    $inputs `along` $axis $combiner attr-dict
+    `:` functional-type(operands, results)
+  }];
+}
+
+def Tile_ReduceOp : Tile_AlongAxisOp<"reduce", (ins)> {
+  let summary = "Reduces one axis with an associative combiner";
+  let description = [{
+    Unlike `linalg.reduce`, it needs no neutral element: Triton's combiners
+    come without one. Reducing the only axis gives scalars.
+  }];
+}
+
+def Tile_ScanOp : Tile_AlongAxisOp<"scan", (ins UnitAttr:$reverse)> {
+  let summary = "Inclusive scan of one axis with an associative combiner";
+}
+
+def Tile_HistogramOp : Tile_Op<"histogram", [Pure, SameOperandsShape]> {
+  let summary = "Counts active lanes by value, ignoring those without a bin";
+  let arguments = (ins AnyStaticShapeTensor:$input, Tile_Mask:$mask);
+  let results = (outs 1DTensorOf<[AnySignlessInteger]>:$result);
+  let assemblyFormat =
+      "operands attr-dict `:` functional-type(operands, results)";
+}
+
+def Tile_MathOp : Tile_Op<"math", [Pure] # ElementwiseMappable.traits> {
+  let summary = "A libdevice function that the math dialect lacks";
+  let description = [{
+    `function` is its name without `__nv_`, such as `lgammaf` or `fadd_rd`.
+  }];
+  let arguments = (ins StrAttr:$function, Variadic<AnyType>:$inputs);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = [{
+    $function `(` $inputs `)` attr-dict `:` functional-type(operands, results)
+  }];
+}
+
+def Tile_PrintOp : Tile_Op<"print", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Prints a line for each element of `value`, or one without it";
+  let arguments = (ins StrAttr:$prefix, Optional<AnyType>:$value,
+                       UnitAttr:$isSigned, UnitAttr:$hex);
+  let assemblyFormat = "$prefix attr-dict (`,` $value^ `:` type($value))?";
+}
+
+#endif // FLAGTREE_DIALECT_TILE_TILE_TD

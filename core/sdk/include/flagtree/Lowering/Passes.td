@@ -1,0 +1,52 @@
+// The lowering from TTIR to tile IR. `flagtree-lower-to-tile-ir` runs these
+// passes in this order, with MLIR's own between them.
+
+#ifndef FLAGTREE_LOWERING_PASSES_TD
+#define FLAGTREE_LOWERING_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ConvertFunctions : Pass<"flagtree-convert-functions", "::mlir::ModuleOp"> {
+  let summary = "Turn Triton's functions into ones that MLIR can inline";
+  let description = [{
+    Also drops what only matters between the threads or launches of a GPU:
+    barriers, assumptions and dependent-launch markers.
+  }];
+  let dependentDialects = ["::mlir::func::FuncDialect"];
+}
+
+def ExpandScaledDots : Pass<"flagtree-expand-scaled-dots"> {
+  let summary = "Decode and scale the operands of `tt.dot_scaled`";
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
+def ScalarizeAdvance : Pass<"flagtree-scalarize-advance"> {
+  let summary = "Carry a scalar where a loop moves a whole tile by one amount";
+  let description = [{
+    After `pointers += step`, the tile is its initial value plus the sum of
+    the steps. Written that way, the access analysis sees through the loop.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
+def StructureAccesses : Pass<"flagtree-structure-accesses"> {
+  let summary = "Turn loads and stores into strided windows";
+  let description = [{
+    Where the access analysis needs a run-time guard, the original access
+    stays as the window's fallback.
+  }];
+  let dependentDialects = ["::flagtree::tile::TileDialect",
+                           "::mlir::arith::ArithDialect"];
+}
+
+def ConvertToTiles : Pass<"flagtree-convert-to-tiles", "::mlir::func::FuncOp"> {
+  let summary = "Replace every remaining `tt` operation, or refuse it";
+  let dependentDialects = [
+    "::flagtree::tile::TileDialect", "::mlir::arith::ArithDialect",
+    "::mlir::cf::ControlFlowDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
+    "::mlir::tensor::TensorDialect"
+  ];
+}
+
+#endif // FLAGTREE_LOWERING_PASSES_TD

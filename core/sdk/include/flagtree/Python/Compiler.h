@@ -1,0 +1,32 @@
+#ifndef FLAGTREE_PYTHON_COMPILER_H
+#define FLAGTREE_PYTHON_COMPILER_H
+
+#include <functional>
+#include <pybind11/pybind11.h>
+#include <string>
+
+namespace mlir {
+class ModuleOp;
+} // namespace mlir
+
+namespace flagtree {
+
+/// Parses `text` and runs `pipeline` on it, without the GIL. Returns what
+/// `finish` makes of the result. Any error that was reported on the way is
+/// raised as `flagtree.CompileError`, with the kernel's file and line.
+std::string
+compileText(const std::string &text, const std::string &pipeline,
+            const std::function<std::string(mlir::ModuleOp)> &finish);
+
+/// The text of `module`, with source locations.
+std::string printModule(mlir::ModuleOp module);
+
+/// Adds `run_passes(text, pipeline) -> text` to a plugin's module.
+void bindCompiler(pybind11::module_ &module);
+
+/// Raises the exception class `name` of the `flagtree` package.
+[[noreturn]] void raiseError(const char *name, const std::string &message);
+
+} // namespace flagtree
+
+#endif // FLAGTREE_PYTHON_COMPILER_H

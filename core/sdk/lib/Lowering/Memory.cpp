@@ -1,0 +1,153 @@
+// Operations with effects. Loads and stores that reach here have no structure
+// that the access analysis could find, and take the general path.
+
+#include "Converters.h"
+#include "flagtree/Support/Rewriting.h"
+
+using namespace mlir;
+using namespace flagtree;
+
+Value flagtree::getMaskOrTrue(ImplicitLocOpBuilder &b, Value mask,
+                              Value masked) {
+  return mask ? mask
+              : Expr::constant(b, tt::getMaskType(masked.getType()), true);
+}
+
+static Value convertLoad(ImplicitLocOpBuilder &b, tt::LoadOp load) {
+  // Inductor counts on zero in the masked-off lanes of a load without `other`.
+  Value other =
+      load.getOther() ? load.getOther() : Expr::constant(b, load.getType(), 0);
+  return tile::GatherOp::create(b, load.getType(), load.getPtr(),
+                                getMaskOrTrue(b, load.getMask(), other), other,
+                                load.getIsVolatile());
+}
+
+using Update = function_ref<Value(Expr old, ValueRange inputs)>;
+
+static Value createAtomic(ImplicitLocOpBuilder &b, Type type, Value addresses,
+                          Value mask, ValueRange inputs, Update update) {
+  auto atomic = tile::AtomicOp::create(
+      b, type, addresses, getMaskOrTrue(b, mask, addresses), inputs);
+  OpBuilder::InsertionGuard guard(b);
+  Block *block = b.createBlock(&atomic.getUpdate());
+  for (size_t i = 0; i <= inputs.size(); ++i)
+    block->addArgument(getElementTypeOrSelf(type), b.getLoc());
+  tile::YieldOp::create(b, update({b, block->getArgument(0)},
+                                  block->getArguments().drop_front()));
+  return atomic;
+}
+
+static Value combine(tt::AtomicKind kind, Expr old, Value input) {
+  using Kind = tt::AtomicKind;
+  switch (kind) {
+  case Kind::AND:
+    return old & input;
+  case Kind::OR:
+    return old | input;
+  case Kind::XOR:
+    return old ^ input;
+  case Kind::ADD:
+  case Kind::FADD:
+    return old + input;
+  case Kind::MAX:
+    return old.max(input);
+  case Kind::MIN:
+    return old.min(input);
+  case Kind::UMAX:
+    return old.unsignedLess(input).select(input, old);
+  case Kind::UMIN:
+    return old.unsignedLess(input).select(old, input);
+  case Kind::EXCH:
+    return input;
+  }
+  llvm_unreachable("every kind is handled");
+}
+
+static Value convertUpdate(ImplicitLocOpBuilder &b, Value addresses, Value mask,
+                           Value value, tt::AtomicKind kind) {
+  return createAtomic(b, value.getType(), addresses, mask, value,
+                      [&](Expr old, ValueRange inputs) {
+                        return combine(kind, old, inputs[0]);
+                      });
+}
+
+static Value convertCompareAndSwap(ImplicitLocOpBuilder &b,
+                                   tt::AtomicCASOp op) {
+  return createAtomic(b, op.getType(), op.getPtr(), Value(),
+                      {op.getExpected(), op.getValue()},
+                      [](Expr old, ValueRange inputs) {
+                        return (old.bits() == old.like(inputs[0]).bits())
+                            .select(inputs[1], old);
+                      });
+}
+
+/// Whether every element of `conditions` holds.
+static Value all(ImplicitLocOpBuilder &b, Value conditions) {
+  if (!isTile(conditions))
+    return conditions;
+  Type i1 = b.getI1Type();
+  Value flat =
+      reshape(b, conditions, ShapedType::getNumElements(getShape(conditions)));
+  auto reduce = tile::ReduceOp::create(b, i1, flat, 0);
+  OpBuilder::InsertionGuard guard(b);
+  Block *block = b.createBlock(&reduce.getCombiner(), {}, {i1, i1},
+                               {b.getLoc(), b.getLoc()});
+  Value both = Expr(b, block->getArgument(0)) & Value(block->getArgument(1));
+  tile::YieldOp::create(b, both);
+  return reduce.getResult(0);
+}
+
+static void convertPrint(ImplicitLocOpBuilder &b, tt::PrintOp print) {
+  if (print.getArgs().empty())
+    tile::PrintOp::create(b, print.getPrefix(), Value());
+  for (auto [index, argument, isSigned] :
+       llvm::enumerate(print.getArgs(), print.getIsSigned())) {
+    std::string prefix = print.getPrefix().str();
+    if (print.getArgs().size() > 1)
+      prefix += "(operand " + std::to_string(index) + ") ";
+    Expr value(b, argument);
+    tile::PrintOp::create(b, prefix, print.getHex() ? value.bits() : value,
+                          isSigned != 0, print.getHex());
+  }
+}
+
+Converted flagtree::convertMemory(ImplicitLocOpBuilder &b, Operation *op) {
+  return OpSwitch(op)
+      .Case([&](tt::LoadOp load) { return Values{convertLoad(b, load)}; })
+      .Case([&](tt::StoreOp store) {
+        tile::ScatterOp::create(
+            b, store.getPtr(),
+            getMaskOrTrue(b, store.getMask(), store.getPtr()),
+            store.getValue());
+        return Values();
+      })
+      .Case([&](tt::AtomicRMWOp rmw) {
+        return Values{convertUpdate(b, rmw.getPtr(), rmw.getMask(),
+                                    rmw.getValue(), rmw.getAtomicRmwOp())};
+      })
+      .Case([&](tt::AtomicStoreOp store) {
+        convertUpdate(b, store.getPtr(), store.getMask(), store.getValue(),
+                      tt::AtomicKind::EXCH);
+        return Values();
+      })
+      .Case([&](tt::AtomicLoadOp load) {
+        return Values{createAtomic(b, load.getType(), load.getPtr(),
+                                   load.getMask(), {},
+                                   [](Expr old, ValueRange) { return old; })};
+      })
+      .Case([&](tt::AtomicCASOp cas) {
+        return Values{convertCompareAndSwap(b, cas)};
+      })
+      .Case([&](tt::AssertOp check) {
+        cf::AssertOp::create(
+            b, all(b, check.getCondition()),
+            describeLocation(op->getLoc()) +
+                ": device assertion failed: " + check.getMessage().str());
+        return Values();
+      })
+      .Case([&](tt::PrintOp print) {
+        convertPrint(b, print);
+        return Values();
+      })
+      .Default(std::nullopt);
+}

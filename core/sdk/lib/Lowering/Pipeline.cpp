@@ -1,0 +1,53 @@
+#include "flagtree/Dialect/TT/TT.h"
+#include "flagtree/Lowering/Passes.h"
+
+#include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/InliningUtils.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace flagtree;
+
+namespace {
+#define GEN_PASS_REGISTRATION
+#include "flagtree/Lowering/Passes.h.inc"
+
+struct InlineEverything : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final {
+    return true;
+  }
+  bool isLegalToInline(Region *, Region *, bool, IRMapping &) const final {
+    return true;
+  }
+};
+} // namespace
+
+static void buildPipeline(OpPassManager &pipeline) {
+  pipeline.addPass(createConvertFunctions());
+  // Early returns become `scf`, which leaves each function a single block.
+  pipeline.addPass(createLiftControlFlowToSCFPass());
+  pipeline.addPass(createInlinerPass());
+  pipeline.addPass(createSymbolDCEPass());
+  OpPassManager &kernel = pipeline.nest<func::FuncOp>();
+  kernel.addPass(createExpandScaledDots());
+  kernel.addPass(createScalarizeAdvance());
+  kernel.addPass(createStructureAccesses());
+  kernel.addPass(createConvertToTiles());
+  kernel.addPass(createCanonicalizerPass());
+  kernel.addPass(createCSEPass());
+}
+
+void flagtree::registerLowering(DialectRegistry &registry) {
+  tt::registerTTIRDialects(registry);
+  tile::registerTileIRDialects(registry);
+  registry.addExtension(+[](MLIRContext *, tt::TTDialect *dialect) {
+    dialect->addInterfaces<InlineEverything>();
+  });
+  registerPasses();
+  registerCanonicalizerPass();
+  registerCSEPass();
+  PassPipelineRegistration<>("flagtree-lower-to-tile-ir",
+                             "Lower TTIR to tile IR", buildPipeline);
+}

@@ -1,0 +1,76 @@
+#include "flagtree/Python/Compiler.h"
+#include "flagtree/Plugin.h"
+#include "flagtree/Support/Rewriting.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassRegistry.h"
+
+#include <random>
+
+using namespace mlir;
+namespace py = pybind11;
+
+/// LLVM draws random names with this, which glibc has only from 2.36. The
+/// linker's `--wrap` sends it here, so that the module loads on glibc 2.34.
+extern "C" uint32_t __wrap_arc4random() { return std::random_device()(); }
+
+static const DialectRegistry &getRegistry() {
+  static const DialectRegistry *registry = [] {
+    auto *dialects = new DialectRegistry();
+    flagtree::registerPlugin(*dialects);
+    return dialects;
+  }();
+  return *registry;
+}
+
+void flagtree::raiseError(const char *name, const std::string &message) {
+  py::object text = py::bytes(message).attr("decode")("utf-8", "replace");
+  py::set_error(py::module_::import("flagtree").attr(name), text);
+  throw py::error_already_set();
+}
+
+std::string
+flagtree::compileText(const std::string &text, const std::string &pipeline,
+                      const std::function<std::string(ModuleOp)> &finish) {
+  std::string result, errors;
+  {
+    py::gil_scoped_release release;
+    // A context's own threads would not survive a fork.
+    MLIRContext context(getRegistry(), MLIRContext::Threading::DISABLED);
+    context.printOpOnDiagnostic(false);
+    llvm::raw_string_ostream log(errors);
+    ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
+      if (diagnostic.getSeverity() == DiagnosticSeverity::Error)
+        log << describeLocation(diagnostic.getLocation()) << ": " << diagnostic
+            << '\n';
+    });
+    PassManager passes(&context, ModuleOp::getOperationName(),
+                       PassManager::Nesting::Implicit);
+    OwningOpRef<ModuleOp> module =
+        parseSourceString<ModuleOp>(text, &context, "<IR text>");
+    if (module && succeeded(parsePassPipeline(pipeline, passes, log)) &&
+        succeeded(passes.run(*module)))
+      result = finish(*module);
+    else if (errors.empty())
+      log << "a pass failed in '" << pipeline << "'";
+  }
+  if (!errors.empty())
+    raiseError("CompileError", StringRef(errors).rtrim().str());
+  return result;
+}
+
+std::string flagtree::printModule(ModuleOp module) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  module.print(stream, OpPrintingFlags().enableDebugInfo().assumeVerified());
+  return text;
+}
+
+void flagtree::bindCompiler(py::module_ &module) {
+  module.def("run_passes",
+             [](const std::string &text, const std::string &pipeline) {
+               return compileText(text, pipeline, printModule);
+             });
+}

@@ -1,0 +1,3 @@
+from flagtree._cli import main
+
+raise SystemExit(main())

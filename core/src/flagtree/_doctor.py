@@ -1,0 +1,111 @@
+"""`flagtree doctor`: what is installed, which backend is chosen, and what is missing."""
+
+from __future__ import annotations
+
+import logging
+import platform
+from dataclasses import dataclass, field
+from importlib import metadata
+
+from flagtree import BackendError, triton_compat
+
+
+@dataclass
+class PluginReport:
+    name: str
+    distribution: str
+    version: str
+    #: "ready", "no device" or "broken".
+    status: str
+    detail: str
+    remedy: str
+
+
+@dataclass
+class Problem:
+    problem: str
+    remedy: str
+
+
+@dataclass
+class Report:
+    versions: dict[str, str | None]
+    backend: str | None = None
+    reason: str = ""
+    plugins: list[PluginReport] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def _version(distribution: str) -> str | None:
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def _examine_plugins(report: Report) -> None:
+    from flagtree import _registry, _selection
+
+    if failure := _registry.unsupported_triton():
+        report.problems.append(Problem(failure.cause, failure.remedy))
+    for name, found in _registry.installed().items():
+        if isinstance(found.outcome, _registry.Failure):
+            state = "broken", found.outcome.cause, found.outcome.remedy
+        else:
+            probe = _selection.probe(name)
+            state = "ready" if probe.present else "no device", probe.detail, probe.remedy
+        report.plugins.append(PluginReport(name, found.distribution, found.version, *state))
+
+
+def _examine_choice(report: Report) -> None:
+    from flagtree import _selection
+
+    if triton_compat.requested_backend() == "off" or not triton_compat.is_installed():
+        report.backend, report.reason = "off", _selection.why_off()
+        return
+    # The report already explains each plugin that the choice would warn of.
+    logging.getLogger("flagtree").setLevel(logging.ERROR)
+    try:
+        choice = _selection.choose()
+    except BackendError as error:
+        report.reason = str(error)
+        return
+    report.backend, report.reason = choice.backend, choice.reason
+    if choice.backend is None:
+        report.problems.append(Problem("no backend can run kernels", "pip install flagtree-cpu"))
+
+
+def examine() -> Report:
+    report = Report({name: _version(name) for name in ("flagtree-core", "triton", "torch")})
+    report.versions["python"] = platform.python_version()
+    if report.versions["torch"] is None:
+        report.problems.append(
+            Problem("torch, which supplies tensors, is missing", "pip install torch")
+        )
+    try:
+        report.versions["triton"] = triton_compat.version()
+    except Exception as error:
+        report.reason = f"importing Triton raised {type(error).__name__}: {error}"
+        report.problems.append(Problem(report.reason, "pip install --force-reinstall triton"))
+        return report
+    _examine_plugins(report)
+    _examine_choice(report)
+    return report
+
+
+def render(report: Report) -> str:
+    lines = [
+        ", ".join(f"{name} {version or 'missing'}" for name, version in report.versions.items())
+    ]
+    lines += ["", f"Backend: {report.backend or 'none'}", f"  because {report.reason}"]
+    lines += ["", "Plugins:" if report.plugins else "Plugins: none"]
+    for plugin in report.plugins:
+        origin = f"{plugin.distribution} {plugin.version}"
+        lines.append(f"  {plugin.name} ({origin}): {plugin.status}: {plugin.detail}")
+        if plugin.remedy:
+            lines.append(f"    remedy: {plugin.remedy}")
+    if report.problems:
+        lines += ["", "Problems:"]
+    for problem in report.problems:
+        lines += [f"  {problem.problem}", f"    remedy: {problem.remedy}"]
+    return "\n".join(lines)

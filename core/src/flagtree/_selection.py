@@ -1,0 +1,133 @@
+"""Chooses the one backend whose driver reports itself active."""
+
+from __future__ import annotations
+
+import functools
+import logging
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from flagtree import BackendError, _registry, triton_compat
+from flagtree.plugin import Probe
+
+_log = logging.getLogger("flagtree")
+
+
+@dataclass(frozen=True)
+class Choice:
+    #: None if there is no backend to choose.
+    backend: str | None
+    reason: str
+
+
+#: The backend that `flagtree.use` has put in the default's place.
+_override: str | None = None
+
+
+def probe(name: str) -> Probe:
+    """Whether the device of a plugin or stock backend is here. A failed look finds none."""
+    try:
+        if plugin := _registry.working().get(name):
+            return plugin.probe()
+        present = triton_compat.stock_backends()[name][1].is_active()
+        return Probe(bool(present), f"stock Triton finds {'its' if present else 'no'} device")
+    except Exception as error:
+        return Probe(False, f"looking for its device raised {type(error).__name__}: {error}")
+
+
+def _require_device(name: str) -> None:
+    if name in _registry.installed() or name not in triton_compat.stock_backends():
+        _registry.require(name)
+    found = probe(name)
+    if not found.present:
+        remedy = f". Remedy: {found.remedy}" if found.remedy else ""
+        raise BackendError(f"the backend {name!r} cannot be used: {found.detail}{remedy}")
+
+
+def _choose_automatically() -> Choice:
+    plugins = _registry.working()
+    stock = [name for name in triton_compat.stock_backends() if name not in plugins]
+    accelerators = [name for name, plugin in plugins.items() if plugin.is_accelerator]
+    hosts = [name for name in plugins if name not in accelerators]
+    for name in (*accelerators, *stock, *hosts):
+        found = probe(name)
+        if found.present:
+            why = "no accelerator is present" if name in hosts else "its accelerator is present"
+            return Choice(name, f"{why} ({found.detail})")
+    return Choice(None, "no accelerator is present, and no working plugin runs on the host")
+
+
+@functools.cache
+def choose() -> Choice:
+    """Raises `BackendError` if the environment asks for a backend that cannot be used."""
+    requests = {
+        "FLAGTREE_BACKEND": triton_compat.requested_backend(),
+        "TRITON_DEFAULT_BACKEND": os.environ.get("TRITON_DEFAULT_BACKEND", ""),
+    }
+    for variable, name in requests.items():
+        if not name:
+            continue
+        # This variable names a plugin: a stock backend of that name is no substitute.
+        if variable == "FLAGTREE_BACKEND":
+            _registry.require(name)
+        _require_device(name)
+        return Choice(name, f"{variable}={name}")
+
+    choice = _choose_automatically()
+    for name, failure in _registry.broken().items():
+        if choice.backend is None:
+            _registry.require(name)
+        _log.warning(
+            "flagtree: the plugin %r is not used, as %s. Run `flagtree doctor`.",
+            name,
+            failure.cause,
+        )
+    return choice
+
+
+@functools.cache
+def backend_classes() -> dict[str, tuple[type, type]]:
+    """Triton's backends, with plugins added or put in the place of their namesakes."""
+
+    def active_if_chosen(name: str, driver: type) -> type:
+        def is_active() -> bool:
+            return name == (_override or choose().backend)
+
+        namespace = {"is_active": staticmethod(is_active), "__module__": driver.__module__}
+        return type(driver.__name__, (driver,), namespace)
+
+    classes = triton_compat.stock_backends()
+    classes |= {name: (p.compiler, p.driver) for name, p in _registry.working().items()}
+    return {
+        name: (compiler, active_if_chosen(name, driver))
+        for name, (compiler, driver) in classes.items()
+    }
+
+
+@functools.cache
+def _get_driver(name: str) -> Any:
+    _require_device(name)
+    return backend_classes()[name][1]()
+
+
+def _activate(name: str | None, driver: object) -> tuple[str | None, object]:
+    global _override
+    previous, _override = _override, name
+    return previous, triton_compat.swap_active_driver(driver)
+
+
+def use(backend: str) -> ExitStack[None]:
+    if triton_compat.requested_backend() == "off" or not triton_compat.is_installed():
+        raise BackendError(f"cannot use {backend!r}: {why_off()}")
+    name = backend.strip().lower()
+    restore: ExitStack[None] = ExitStack()
+    restore.callback(_activate, *_activate(name, _get_driver(name)))
+    return restore
+
+
+def why_off() -> str:
+    if triton_compat.requested_backend() == "off":
+        return "FLAGTREE_BACKEND=off leaves Triton untouched"
+    return "Triton did not load flagtree-core; it skips entry points if TRITON_BACKENDS_IN_TREE=1"

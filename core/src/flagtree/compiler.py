@@ -1,0 +1,144 @@
+"""What the compilers of plugins share."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import hashlib
+from abc import abstractmethod
+from collections.abc import Callable, Collection
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any, ClassVar
+
+from triton.backends.compiler import BaseBackend, Language
+
+from flagtree import CompileError, triton_compat
+
+Stage = Callable[[Any, dict[str, Any]], Any]
+
+#: Launch options of chips and Triton releases that may not be installed.
+_OTHER_CHIPS_OPTIONS = frozenset(
+    [
+        "auto_blockify_size",
+        "clc",
+        "compile_mode",
+        "enable_reflect_ftz",
+        "enable_ubuf_saving",
+        "limit_auto_multi_buffer_of_local_buffer",
+        "limit_auto_multi_buffer_only_for_local_buffer",
+        "multibuffer",
+        "num_threads",
+        "sched4reg",
+        "set_workspace_multibuffer",
+        "tile_mix_cube_loop",
+        "tile_mix_vector_loop",
+        "unit_flag",
+    ]
+)
+
+
+def drop_foreign_options(given: dict[str, Any], own: Collection[str]) -> None:
+    """Removes, in place, the options meant for another chip. Triton rejects any unknown rest."""
+    for name in (_OTHER_CHIPS_OPTIONS | triton_compat.stock_options()).difference(own):
+        given.pop(name, None)
+
+
+@functools.cache
+def digest_code(*modules: str) -> str:
+    """For a cache key: a digest of core, and of the folder of each of `modules`."""
+    digest = hashlib.sha256()
+    for folder in dict.fromkeys(
+        Path(str(import_module(name).__file__)).parent for name in ("flagtree", *modules)
+    ):
+        for path in sorted([*folder.rglob("*.py"), *folder.rglob("*.so")]):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """The options that Triton's front end and runtime read on any backend."""
+
+    arch: str = ""
+    backend_name: str = ""
+    debug: bool = False
+    sanitize_overflow: bool = True
+    enable_fp_fusion: bool = dataclasses.field(default_factory=triton_compat.default_fp_fusion)
+    ir_override: str | None = None
+    supported_fp8_dtypes: tuple[str, ...] = ("fp8e4b8", "fp8e4nv", "fp8e5", "fp8e5b16")
+    deprecated_fp8_dot_operand_dtypes: tuple[str, ...] = ()
+    default_dot_input_precision: str = "ieee"
+    allowed_dot_input_precisions: tuple[str, ...] = ("ieee", "tf32", "tf32x3", "bf16x3", "bf16x6")
+    max_num_imprecise_acc_default: int = 0
+    # These only mean something on a GPU.
+    num_warps: int = 4
+    num_ctas: int = 1
+    num_stages: int = 1
+    warp_size: int = 1
+    cluster_dims: tuple[int, ...] = (1, 1, 1)
+    launch_cooperative_grid: bool = False
+    extern_libs: Any = None
+    instrumentation_mode: str = ""
+
+    def hash(self) -> str:
+        return hashlib.sha256(repr(self).encode()).hexdigest()
+
+
+class TileBackend(BaseBackend):  # type: ignore[misc]
+    """A compiler that takes the stock front end's TTIR through the SDK's tile IR."""
+
+    options_class: ClassVar[type[Options]] = Options
+    #: The name of the last stage.
+    binary_name: ClassVar[str]
+
+    @abstractmethod
+    def get_stages(self, options: Any) -> list[tuple[str, Stage]]:
+        """The stages after `ttir`, with their names. The last sets `metadata["shared"]`.
+
+        Each takes the result of the one before, which `as_text` makes text.
+        """
+
+    @property
+    def binary_ext(self) -> str:
+        return triton_compat.binary_stage(self.binary_name)
+
+    def parse_options(self, options: dict[str, Any]) -> Options:
+        own = [field.name for field in dataclasses.fields(self.options_class)]
+        drop_foreign_options(options, own)
+        given = {name: options[name] for name in own if options.get(name) is not None}
+        return self.options_class(
+            **given | {"arch": self.target.arch, "backend_name": self.target.backend}
+        )
+
+    def add_stages(self, stages: dict[str, Stage], options: Options, language: Language) -> None:
+        if language != Language.TRITON:
+            raise CompileError(f"Gluon is for GPUs: it does not run on {self.target.backend!r}")
+        (first_name, first), *later = self.get_stages(options)
+
+        def read_ttir(module: Any, metadata: dict[str, Any]) -> Any:
+            metadata["name"] = triton_compat.kernel_name(module)
+            return first(module, metadata)
+
+        stages["ttir"] = lambda module, _: triton_compat.simplify_ttir(module)
+        for name, stage in [(first_name, read_ttir), *later]:
+            stages[self.binary_ext if name == self.binary_name else name] = stage
+        triton_compat.inspect_stages(self, stages, options, language)
+
+    def load_dialects(self, context: object) -> None:
+        pass
+
+    def get_module_map(self) -> dict[str, ModuleType]:
+        return {"triton.language.extra.libdevice": triton_compat.libdevice()}
+
+    def get_codegen_implementation(self, options: Options) -> dict[str, Any]:
+        return {"min_dot_size": lambda lhs, rhs: (1, 1, 1)}
+
+    def pack_metadata(self, metadata: object) -> tuple[()]:
+        return ()
+
+
+def as_text(result: object) -> str:
+    """The result of a stage as text: a Triton module, a string, or an override file's bytes."""
+    return result.decode() if isinstance(result, bytes) else str(result)

@@ -1,0 +1,79 @@
+"""What the launchers of plugins share. The SDK's C++ packs everything but descriptors."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from flagtree import BackendError, triton_compat
+
+#: How many values Triton passes to a launcher before the kernel's own arguments.
+LEADING_VALUES = 9
+
+Launcher = Callable[..., None]
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """The plain arguments that stand for one argument: their types, and how to get them."""
+
+    types: Any
+    values: Callable[[Any], Any]
+
+
+def descriptor_rank(type_name: str) -> int:
+    """The rank of the tensor behind a type such as `tensordesc<fp16[64, 32]>`."""
+    if explicit := re.search(r"input_rank=(\d+)", type_name):
+        return int(explicit[1])
+    return type_name.partition("]")[0].count(",") + 1
+
+
+def expand_to_pointers(type_name: str) -> Expansion:
+    """A descriptor in a kernel whose descriptors Triton has turned into pointer arithmetic."""
+    rank, flags = descriptor_rank(type_name), triton_compat.descriptor_flags()
+    sizes, strides = ("i32",) * rank, ("i64",) * rank
+
+    def values(descriptor: Any) -> tuple[Any, ...]:
+        layout = descriptor.shape, descriptor.strides
+        return descriptor.base, *layout, [flag(descriptor) for flag in flags], *layout
+
+    return Expansion(("*i8", strides, strides, ("i1",) * len(flags), sizes, strides), values)
+
+
+def _expand(types: Any, expand_descriptor: Callable[[str], Expansion]) -> Expansion | None:
+    if isinstance(types, str):
+        return expand_descriptor(types) if types.startswith("tensordesc") else None
+    members = [_expand(member, expand_descriptor) for member in types]
+    if not any(members):
+        return None
+
+    def values(given: Any) -> list[Any]:
+        pairs = zip(members, given, strict=True)
+        return [member.values(value) if member else value for member, value in pairs]
+
+    pairs = zip(members, types, strict=True)
+    return Expansion(tuple(member.types if member else old for member, old in pairs), values)
+
+
+def make_launcher(
+    signature: Mapping[Any, Any],
+    make_native: Callable[[dict[Any, Any]], Launcher],
+    expand_descriptor: Callable[[str], Expansion] = expand_to_pointers,
+) -> Launcher:
+    """The native launcher itself, wrapped only if the signature has tensor descriptors."""
+    expansion = _expand(tuple(signature.values()), expand_descriptor)
+    if expansion is None:
+        return make_native(dict(signature))
+    native = make_native(dict(zip(signature, expansion.types, strict=True)))
+    return lambda *call: native(*call[:LEADING_VALUES], *expansion.values(call[LEADING_VALUES:]))
+
+
+def require_backend(metadata: Any, backend: str) -> None:
+    """Refuses a kernel that was compiled for another backend than the active one."""
+    if metadata.target.backend != backend:
+        raise BackendError(
+            f"the kernel {metadata.name!r} was compiled for {metadata.target.backend!r}, "
+            f"but the active backend runs {backend!r} kernels"
+        )

@@ -1,0 +1,55 @@
+"""The interface between core and a plugin. See docs/plugins.md."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from triton.backends.compiler import BaseBackend, GPUTarget
+from triton.backends.driver import DriverBase
+
+#: A plugin works if it was built for this major version and at most this minor one.
+INTERFACE_VERSION = (1, 0)
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Whether a plugin's device is here, in words that `flagtree doctor` can show."""
+
+    present: bool
+    detail: str
+    remedy: str = ""
+
+
+class Driver(DriverBase):  # type: ignore[misc]
+    """A Triton driver. Core decides which one is active."""
+
+    @staticmethod
+    def is_active() -> bool:
+        return False
+
+    @abstractmethod
+    def get_device_name(self) -> str:
+        """The product name of the current device."""
+
+    @abstractmethod
+    def get_core_count(self) -> int:
+        """How many programs the current device runs side by side."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plugin:
+    """What the `load()` of a plugin's entry module returns."""
+
+    compiler: type[BaseBackend]
+    driver: type[Driver]
+    #: Looks for the device. Must be quick, and must not start it.
+    probe: Callable[[], Probe]
+    #: The target for what follows the colon in `flagtree.target`, in lower case or empty.
+    target: Callable[[str], GPUTarget]
+    #: False if kernels run on the host, which makes the plugin the last choice.
+    is_accelerator: bool = True
+    #: A folder of packages that become `triton.language.extra.<package>`.
+    language_extras: Path | None = None
