@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.25)
+# `sdk` links to core/sdk in a checkout, and is a copy of it in an sdist.
+include(sdk/cmake/FlagTree.cmake)
+project(flagtree_cpu LANGUAGES CXX)
+
+file(GLOB compiler CONFIGURE_DEPENDS lib/Passes/*.cpp lib/Loops/*.cpp)
+flagtree_add_plugin(flagtree_cpu TILE_IR
+  PASSES lib/Passes/Passes.td
+  COMPILER ${compiler}
+  MODULE lib/Module.cpp lib/Codegen.cpp)
+
+# What kernels call while they run. The compiler asks it which functions exist.
+file(GLOB runtime CONFIGURE_DEPENDS lib/Runtime/*.cpp)
+add_library(Runtime STATIC ${runtime})
+target_include_directories(Runtime PRIVATE lib)
+target_compile_options(Runtime PRIVATE -O3)
+target_link_libraries(Runtime PRIVATE FlagTreeBase)
+target_link_libraries(PluginCompiler PUBLIC Runtime)

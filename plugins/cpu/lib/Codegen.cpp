@@ -1,0 +1,92 @@
+#include "Codegen.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/AsmParser/Parser.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+
+using namespace llvm;
+
+/// The loops are already vectorised and blocked. Leaving out unrolling and the
+/// vectorisers keeps compile time independent of the size of tiles.
+static constexpr char kPipeline[] =
+    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-rotate,licm),early-cse<memssa>,"
+    "instcombine<no-verify-fixpoint>,simplifycfg,adce)";
+
+static std::unique_ptr<TargetMachine>
+createMachine(const std::string &processor) {
+  [[maybe_unused]] static const bool initialized =
+      !InitializeNativeTarget() && !InitializeNativeTargetAsmPrinter();
+  Triple triple(sys::getProcessTriple());
+  std::string error;
+  const Target *target = TargetRegistry::lookupTarget(triple, error);
+  if (!target)
+    throw std::runtime_error(error);
+  return std::unique_ptr<TargetMachine>(target->createTargetMachine(
+      triple, processor, "", TargetOptions(), Reloc::PIC_));
+}
+
+std::string flagtree::cpu::translateToLLVMIR(mlir::ModuleOp source,
+                                             const std::string &processor) {
+  std::unique_ptr<TargetMachine> machine = createMachine(processor);
+  LLVMContext context;
+  context.setDiscardValueNames(true);
+  std::unique_ptr<Module> module =
+      mlir::translateModuleToLLVMIR(source, context);
+  if (!module)
+    return {}; // The translation has reported its error.
+  module->setTargetTriple(machine->getTargetTriple());
+  module->setDataLayout(machine->createDataLayout());
+  for (Function &function : *module)
+    function.setDoesNotThrow();
+
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager calls;
+  ModuleAnalysisManager modules;
+  PassBuilder builder(machine.get());
+  builder.registerLoopAnalyses(loops);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerCGSCCAnalyses(calls);
+  builder.registerModuleAnalyses(modules);
+  builder.crossRegisterProxies(loops, functions, calls, modules);
+  ModulePassManager passes;
+  cantFail(builder.parsePassPipeline(passes, kPipeline));
+  passes.run(*module, modules);
+
+  std::string text;
+  raw_string_ostream(text) << *module;
+  return text;
+}
+
+std::string flagtree::cpu::compileToObject(const std::string &llvmIR,
+                                           const std::string &processor) {
+  std::unique_ptr<TargetMachine> machine = createMachine(processor);
+  LLVMContext context;
+  SMDiagnostic diagnostic;
+  std::string errors;
+  raw_string_ostream log(errors);
+  std::unique_ptr<Module> module =
+      parseAssemblyString(llvmIR, diagnostic, context);
+  if (!module)
+    diagnostic.print("LLVM IR", log);
+  if (!module || verifyModule(*module, &log))
+    throw std::runtime_error(errors);
+
+  SmallString<0> object;
+  raw_svector_ostream stream(object);
+  legacy::PassManager passes;
+  machine->addPassesToEmitFile(passes, stream, nullptr,
+                               CodeGenFileType::ObjectFile);
+  passes.run(*module);
+  return std::string(object);
+}

@@ -1,0 +1,23 @@
+// From the LLVM dialect to object code. Failures throw `std::runtime_error`.
+
+#ifndef FLAGTREE_CPU_CODEGEN_H
+#define FLAGTREE_CPU_CODEGEN_H
+
+#include <string>
+
+namespace mlir {
+class ModuleOp;
+} // namespace mlir
+
+namespace flagtree::cpu {
+
+/// Optimised LLVM IR for the processor that LLVM calls `processor`.
+std::string translateToLLVMIR(mlir::ModuleOp module,
+                              const std::string &processor);
+
+std::string compileToObject(const std::string &llvmIR,
+                            const std::string &processor);
+
+} // namespace flagtree::cpu
+
+#endif // FLAGTREE_CPU_CODEGEN_H

@@ -1,0 +1,135 @@
+// Control flow keeps its scalars. Tiles cross it in buffers made beforehand.
+
+#include "Loops/Emitter.h"
+
+using namespace mlir;
+
+namespace flagtree::cpu {
+
+static SmallVector<Type> getScalarTypes(ValueRange values) {
+  SmallVector<Type> types;
+  for (Value value : values)
+    if (!isTile(value))
+      types.push_back(value.getType());
+  return types;
+}
+
+SmallVector<View> Emitter::allocateFor(ValueRange values) {
+  return llvm::map_to_vector(values, [&](Value value) {
+    return isTile(value) ? View::allocate(b, value.getType()) : View();
+  });
+}
+
+Values Emitter::deliver(ValueRange values, ArrayRef<View> buffers) {
+  Values passed;
+  for (auto [value, buffer] : llvm::zip_equal(values, buffers)) {
+    if (isTile(value))
+      fill(buffer, value);
+    else
+      passed.push_back(scalar(value));
+  }
+  return passed;
+}
+
+void Emitter::receive(ValueRange values, ValueRange newScalars,
+                      ArrayRef<View> buffers) {
+  auto next = newScalars.begin();
+  for (auto [value, buffer] : llvm::zip_equal(values, buffers)) {
+    if (isTile(value))
+      views[value] = buffer;
+    else
+      scalars.map(value, *next++);
+  }
+}
+
+Values Emitter::emitInto(Block &block, ValueRange values,
+                         ArrayRef<View> buffers) {
+  // What this block makes can be made where it is wanted, saving a copy.
+  for (auto [value, buffer] : llvm::zip_equal(values, buffers))
+    if (isTile(value) && value.getParentBlock() == &block)
+      setAside[value] = buffer;
+  emitBlock(block);
+  return deliver(values, buffers);
+}
+
+void Emitter::emitBranch(Operation *op) {
+  SmallVector<View> buffers = allocateFor(op->getResults());
+  OperationState state(op->getLoc(), op->getName(),
+                       Value(scalar(op->getOperand(0))),
+                       getScalarTypes(op->getResults()), op->getAttrs());
+  for (size_t i = 0; i < op->getNumRegions(); ++i)
+    state.addRegion();
+  Operation *branch = b.create(state);
+  for (auto [old, region] :
+       llvm::zip_equal(op->getRegions(), branch->getRegions())) {
+    if (old.empty())
+      continue;
+    OpBuilder::InsertionGuard guard(b);
+    b.createBlock(&region);
+    scf::YieldOp::create(
+        b, emitInto(old.front(), old.front().back().getOperands(), buffers));
+  }
+  receive(op->getResults(), branch->getResults(), buffers);
+}
+
+void Emitter::emitWhile(scf::WhileOp loop) {
+  // Each region reads one set of buffers and writes the other.
+  SmallVector<View> entering = allocateFor(loop.getInits());
+  SmallVector<View> leaving = allocateFor(loop.getResults());
+  Values initial = deliver(loop.getInits(), entering);
+  auto copy =
+      scf::WhileOp::create(b, getScalarTypes(loop.getResults()), initial,
+                           /*beforeBuilder=*/nullptr, /*afterBuilder=*/nullptr);
+  b.setInsertionPointToEnd(copy.getBeforeBody());
+  receive(loop.getBeforeArguments(), copy.getBeforeArguments(), entering);
+  scf::ConditionOp condition = loop.getConditionOp();
+  Values passed = emitInto(*loop.getBeforeBody(), condition.getArgs(), leaving);
+  scf::ConditionOp::create(b, scalar(condition.getCondition()), passed);
+
+  b.setInsertionPointToEnd(copy.getAfterBody());
+  receive(loop.getAfterArguments(), copy.getAfterArguments(), leaving);
+  scf::YieldOp::create(b, emitInto(*loop.getAfterBody(),
+                                   loop.getYieldOp().getOperands(), entering));
+
+  b.setInsertionPointAfter(copy);
+  receive(loop.getResults(), copy.getResults(), leaving);
+}
+
+void Emitter::emitFor(scf::ForOp loop) {
+  // A carried tile has two buffers, whose pointers swap after each iteration,
+  // so that any next value may depend on any current one.
+  SmallVector<View> current = allocateFor(loop.getInitArgs()), next = current;
+  Values initial = deliver(loop.getInitArgs(), current);
+  size_t scalarCount = initial.size();
+  SmallVector<size_t> swapping;
+  for (auto [i, view] : llvm::enumerate(current)) {
+    if (!view.data || plan.isUpdatedInPlace(loop, i))
+      continue;
+    swapping.push_back(i);
+    initial.append({view.data, View::allocate(b, view.type).data});
+  }
+  auto takePointers = [&](ValueRange carried) {
+    for (auto [pair, i] : llvm::enumerate(swapping)) {
+      current[i].data = carried[scalarCount + 2 * pair];
+      next[i].data = carried[scalarCount + 2 * pair + 1];
+    }
+  };
+  auto copy = scf::ForOp::create(
+      b, scalar(loop.getLowerBound()), scalar(loop.getUpperBound()),
+      scalar(loop.getStep()), initial, nullptr, loop.getUnsignedCmp());
+  copy.getBody()->clear();
+  b.setInsertionPointToEnd(copy.getBody());
+  scalars.map(loop.getInductionVar(), copy.getInductionVar());
+  takePointers(copy.getRegionIterArgs());
+  receive(loop.getRegionIterArgs(), copy.getRegionIterArgs(), current);
+  Values passed = emitInto(*loop.getBody(), loop.getYieldedValues(), next);
+  for (size_t i : swapping)
+    passed.append({next[i].data, current[i].data});
+  scf::YieldOp::create(b, passed);
+
+  b.setInsertionPointAfter(copy);
+  takePointers(copy.getResults());
+  receive(loop.getResults(), copy.getResults(), current);
+}
+
+} // namespace flagtree::cpu

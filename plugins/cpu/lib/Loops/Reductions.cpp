@@ -1,0 +1,139 @@
+// Reductions and scans. A combiner is only known to be associative, so elements
+// meet in their own order unless it is one commutative operation.
+
+#include "Loops/Emitter.h"
+
+using namespace mlir;
+
+namespace flagtree::cpu {
+
+static bool isCommutative(Region &combiner) {
+  Block &block = combiner.front();
+  Operation &op = block.front();
+  return llvm::hasSingleElement(block.without_terminator()) &&
+         op.hasTrait<OpTrait::IsCommutative>() &&
+         block.getNumArguments() == 2 &&
+         llvm::equal(op.getResults(), block.back().getOperands()) &&
+         llvm::all_of(block.getArguments(),
+                      [](Value a) { return a.hasOneUse(); });
+}
+
+Values Emitter::fold(Region &combiner, int64_t count, int64_t step,
+                     int64_t lanes, function_ref<Values(Expr)> element,
+                     function_ref<void(Expr, ValueRange)> visit) {
+  Values unset;
+  for (Type type : combiner.front().back().getOperandTypes())
+    unset.push_back(Expr::constant(b, getLanesType(type, lanes), 0));
+  return createLoop(
+      index(0), index(count), step, unset, [&](Expr i, ValueRange partial) {
+        // Branching on the first step spares a neutral element, and a second
+        // copy of everything that is fused into the loop.
+        Values next = element(i);
+        Values combined = createIf(
+            b, i == 0, partial.getTypes(), [&] { return next; },
+            [&] {
+              Values results =
+                  applyRegion(combiner, llvm::to_vector(llvm::concat<Value>(
+                                            partial, ValueRange(next))));
+              for (Value &result : results)
+                result = spread(b, result, lanes);
+              return results;
+            });
+        if (visit)
+          visit(i, combined);
+        return combined;
+      });
+}
+
+Values Emitter::reduceLanes(Region &combiner, Values vectors, bool inOrder) {
+  for (int64_t half = getLanes(vectors.front()) / 2; half > 0; half /= 2) {
+    Values pairs;
+    for (int64_t side : {0, 1}) {
+      SmallVector<int64_t> chosen;
+      for (int64_t lane = 0; lane < half; ++lane)
+        chosen.push_back(inOrder ? 2 * lane + side : lane + side * half);
+      for (Value vector : vectors) {
+        vector = spread(b, vector, 2 * half);
+        pairs.push_back(
+            half == 1
+                ? b.createOrFold<vector::ExtractOp>(vector, side)
+                : b.createOrFold<vector::ShuffleOp>(vector, vector, chosen));
+      }
+    }
+    vectors = applyRegion(combiner, pairs);
+  }
+  return vectors;
+}
+
+void Emitter::emitReduce(tile::ReduceOp op) {
+  Region &combiner = op.getCombiner();
+  ArrayRef<int64_t> shape = getShape(op.getInputs().front());
+  int axis = op.getAxis(), laneDim = getLaneDim(shape);
+  bool inOrder = !isCommutative(combiner);
+  int64_t lanes = !isVectorizable(combiner) ? 1
+                  : inOrder                 ? machine.loopLanes()
+                                            : machine.widestLanes();
+  lanes = chooseLanes(shape[laneDim], lanes);
+  for (Value result : op.getResults())
+    if (isTile(result))
+      define(result);
+
+  bool acrossLanes = axis == laneDim;
+  forEachPoint(
+      getShape(op.getResult(0)), acrossLanes ? 1 : lanes,
+      [&](const Point &point) {
+        auto element = [&](Expr i) {
+          Point source(point.indices, laneDim, lanes);
+          source.indices.insert(source.indices.begin() + axis, i);
+          Elements elements(*this);
+          Values values;
+          for (Value input : op.getInputs())
+            values.push_back(elements.allLanesAt(input, source));
+          return acrossLanes && inOrder ? reduceLanes(combiner, values, true)
+                                        : values;
+        };
+        Values results = fold(combiner, shape[axis], acrossLanes ? lanes : 1,
+                              acrossLanes && inOrder ? 1 : lanes, element);
+        if (acrossLanes)
+          results = reduceLanes(combiner, results, inOrder);
+        for (auto [result, value] : llvm::zip_equal(op.getResults(), results))
+          assign(result, point, value);
+      });
+}
+
+void Emitter::emitScan(tile::ScanOp op) {
+  SmallVector<int64_t> others(getShape(op.getResult(0)));
+  int axis = op.getAxis();
+  bool useVectors =
+      axis != getLaneDim(others) && isVectorizable(op.getCombiner());
+  int64_t count = std::exchange(others[axis], 1);
+  for (Value result : op.getResults())
+    define(result);
+
+  forEachPoint(others, useVectors ? machine.loopLanes() : 1,
+               [&](const Point &line) {
+                 auto pointAt = [&](Expr step) {
+                   Point point = line;
+                   point.indices[axis] =
+                       op.getReverse() ? index(count - 1) - step : step;
+                   return point;
+                 };
+                 fold(
+                     op.getCombiner(), count, 1, line.lanes,
+                     [&](Expr step) {
+                       Elements elements(*this);
+                       Point point = pointAt(step);
+                       Values values;
+                       for (Value input : op.getInputs())
+                         values.push_back(elements.allLanesAt(input, point));
+                       return values;
+                     },
+                     [&](Expr step, ValueRange partial) {
+                       for (auto [result, value] :
+                            llvm::zip_equal(op.getResults(), partial))
+                         assign(result, pointAt(step), value);
+                     });
+               });
+}
+
+} // namespace flagtree::cpu

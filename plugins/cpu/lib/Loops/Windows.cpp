@@ -1,0 +1,159 @@
+// Strided loads and stores. Loops never carry masks: they work directly on the
+// part of a window that is whole vectors of contiguous memory, its *head*, and
+// the runtime copies the rest through the tile's buffer.
+
+#include "Loops/Emitter.h"
+
+using namespace mlir;
+
+namespace flagtree::cpu {
+
+struct Emitter::Window {
+  RankedTensorType type;
+  Expr base, guard;
+  SmallVector<Expr> strides, lower, upper;
+
+  int laneDim() const { return getLaneDim(type.getShape()); }
+  int64_t rowSize() const { return type.getDimSize(laneDim()); }
+
+  Expr hasContiguousRows() const {
+    return rowSize() == 1 ? guard : guard & (strides[laneDim()] == 1);
+  }
+
+  View::Head getHead(Expr length) const {
+    Values steps(ArrayRef<Expr>{strides});
+    steps[laneDim()] = base.like(1);
+    return {toPointer(base.getBuilder(), base), steps, length};
+  }
+
+  /// A range that holds the window, unless that is empty.
+  Extent getExtent() const {
+    int64_t bytes = getElementBytes(type);
+    Extent extent{base, base + bytes};
+    for (auto [stride, end] : llvm::zip_equal(strides, upper)) {
+      Expr span = stride * (end - 1) * bytes;
+      extent = {extent.begin + span.min(0), extent.end + span.max(0)};
+    }
+    return extent;
+  }
+
+  /// Describes the window to the runtime, as a `WindowRecord`.
+  Value record(Expr padding) const {
+    Values words{base, base.like(getElementBytes(type)), padding,
+                 base.like(laneDim() + 1)};
+    for (int dim = 0; dim <= laneDim(); ++dim)
+      words.append({base.like(type.getDimSize(dim)), strides[dim], lower[dim],
+                    upper[dim]});
+    return createRecord(base.getBuilder(), words);
+  }
+};
+
+template <typename Op> Emitter::Window Emitter::getWindow(Op op, Value tile) {
+  auto lookup = [&](ValueRange values) {
+    return llvm::map_to_vector(values,
+                               [&](Value value) { return scalar(value); });
+  };
+  Window window{cast<RankedTensorType>(tile.getType()),
+                scalar(op.getBase()),
+                scalar(op.getGuard()),
+                lookup(op.getStrides()),
+                lookup(op.getLower()),
+                lookup(op.getUpper())};
+  // Dimensions after the lanes have one element. Without it, rows are empty.
+  Expr &rowEnd = window.upper[window.laneDim()];
+  for (size_t dim = window.laneDim() + 1; dim < window.upper.size(); ++dim) {
+    rowEnd = (window.lower[dim] < window.upper[dim]).select(rowEnd, index(0));
+    window.lower[dim] = index(0);
+    window.upper[dim] = index(1);
+  }
+  return window;
+}
+
+void Emitter::emitLoad(tile::LoadOp op) {
+  Value tile = op.getResult();
+  Window window = getWindow(op, tile);
+  View buffer = define(tile);
+  Value record =
+      window.record(scalar(op.getPadding()).bits().unsignedTo(b.getI64Type()));
+
+  Expr borrowed = index(0);
+  if (auto writes = plan.getWritesWhileBorrowed(op)) {
+    Expr canBorrow = window.hasContiguousRows();
+    for (auto [dim, size] : llvm::enumerate(getShape(tile))) {
+      canBorrow = canBorrow & (window.lower[dim] == 0);
+      if (int(dim) != window.laneDim())
+        canBorrow = canBorrow & (window.upper[dim] == size);
+    }
+    int64_t grain = chooseLanes(window.rowSize(), machine.widestLanes());
+    borrowed =
+        canBorrow.select(window.upper[window.laneDim()] & -grain, borrowed);
+    views[tile].head = window.getHead(borrowed);
+    for (Operation *write : *writes)
+      borrowsAtWrite[write].push_back({tile, record, window.getExtent()});
+  }
+
+  createIf(b, window.guard & (borrowed < window.rowSize()), [&] {
+    callRuntime(b, "read_window", {record, buffer.data, borrowed});
+  });
+  if (!op.getFallback().empty())
+    createIf(b, !window.guard, [&] {
+      Block &fallback = op.getFallback().front();
+      emitInto(fallback, fallback.back().getOperands(), buffer);
+    });
+}
+
+void Emitter::protectBorrows(Operation *write, Extent extent, Expr isBounded) {
+  for (const Borrow &borrow : std::exchange(borrowsAtWrite[write], {})) {
+    View &view = views[borrow.tile];
+    Expr length(b, view.head->length);
+    Expr overlaps = borrow.extent.begin.unsignedLess(extent.end) &
+                    extent.begin.unsignedLess(borrow.extent.end);
+    Expr mustCopy = (length > 0) & (overlaps | !isBounded);
+    createIf(b, mustCopy, [&] {
+      callRuntime(b, "read_window", {borrow.record, view.data, index(0)});
+    });
+    view.head->length = mustCopy.select(index(0), length);
+  }
+}
+
+void Emitter::emitStore(tile::StoreOp op) {
+  Value tile = op.getValue();
+  Window window = getWindow(op, tile);
+  protectBorrows(op, window.getExtent(), window.guard);
+
+  // The loops cover only the window, widened to whole vectors.
+  ArrayRef<int64_t> shape = getShape(tile);
+  SmallVector<Expr> lower, upper;
+  for (auto [from, to, size] :
+       llvm::zip_equal(window.lower, window.upper, shape)) {
+    lower.push_back(window.guard.select(from, index(0)));
+    upper.push_back(window.guard.select(to, index(size)));
+  }
+  int dim = window.laneDim();
+  int64_t lanes = chooseLanes(window.rowSize(), machine.loopLanes());
+  Expr isDirect =
+      window.hasContiguousRows() & ((lower[dim] & (lanes - 1)) == 0);
+  Expr direct = isDirect.select(upper[dim] & -lanes, index(0));
+  lower[dim] = lower[dim] & -lanes;
+
+  View buffer = View::allocate(b, tile.getType()), target = buffer;
+  target.head = window.getHead(direct);
+  forEachPoint(
+      shape, lanes,
+      [&](const Point &point) {
+        target.write(b, point, Elements(*this).at(tile, point));
+      },
+      lower, upper);
+
+  createIf(b, window.guard & (direct < upper[dim]), [&] {
+    callRuntime(b, "write_window",
+                {window.record(index(0)), buffer.data, direct});
+  });
+  if (!op.getFallback().empty())
+    createIf(b, !window.guard, [&] {
+      views[op.getFallback().getArgument(0)] = buffer;
+      emitBlock(op.getFallback().front());
+    });
+}
+
+} // namespace flagtree::cpu

@@ -1,0 +1,104 @@
+#include "Passes/Builders.h"
+#include "Passes/Passes.h"
+#include "Passes/VectorMath.h"
+#include "Runtime/Libdevice.h"
+#include "flagtree/Dialect/Tile/Tile.h"
+#include "flagtree/Support/Rewriting.h"
+
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+
+using namespace mlir;
+
+namespace flagtree::cpu {
+#define GEN_PASS_DEF_EXPANDMATH
+#include "Passes.h.inc"
+
+static bool isInstruction(Operation *op) {
+  using namespace math;
+  return isa<AbsFOp, AbsIOp, CeilOp, CopySignOp, CountLeadingZerosOp, CtPopOp,
+             FloorOp, FmaOp, RoundEvenOp, RoundOp, RsqrtOp, SqrtOp, TruncOp>(
+      op);
+}
+
+static std::string getLibdeviceName(Operation *op) {
+  if (auto call = dyn_cast<tile::MathOp>(op))
+    return call.getFunction().str();
+  StringRef name = isa<arith::RemFOp>(op)  ? "fmod"
+                   : isa<math::PowFOp>(op) ? "pow"
+                                           : op->getName().stripDialect();
+  return name.str() +
+         (getElementTypeOrSelf(op->getResult(0)).isF32() ? "f" : "");
+}
+
+static Value callPerLane(Builder &b, Operation *op) {
+  Value result = op->getResult(0);
+  Values lanes;
+  for (int64_t lane = 0; lane < getLanes(result); ++lane) {
+    Values arguments = op->getOperands();
+    for (Value &argument : arguments)
+      if (getLanes(argument) > 1)
+        argument = b.createOrFold<vector::ExtractOp>(argument, lane);
+    lanes.push_back(callRuntime(b, getLibdeviceName(op), arguments,
+                                getElementTypeOrSelf(result)));
+  }
+  if (lanes.size() == 1)
+    return lanes.front();
+  return vector::FromElementsOp::create(b, result.getType(), lanes);
+}
+
+/// Huge angles need the C library's exact reduction.
+static Value expandTrigonometric(Builder &b, Operation *op,
+                                 Expr (*expand)(Expr)) {
+  Expr x(b, op->getOperand(0));
+  Value isHuge = x.call<math::AbsFOp>() >= kLargestReducedAngle;
+  Value result = expand(x), anyHuge = isHuge;
+  if (getLanes(x) > 1)
+    anyHuge = vector::ReductionOp::create(b, vector::CombiningKind::OR, isHuge);
+  return createIf(
+      b, anyHuge, x.getType(),
+      [&] {
+        return Values{Expr(b, isHuge).select(callPerLane(b, op), result)};
+      },
+      [&] { return Values{result}; })[0];
+}
+
+static Value expandInline(Builder &b, Operation *op) {
+  if (!getElementTypeOrSelf(op->getResult(0)).isF32())
+    return {};
+  auto x = [&] { return Expr(b, op->getOperand(0)); };
+  return TypeSwitch<Operation *, Value>(op)
+      .Case([&](math::ExpOp) { return expandExp(x()); })
+      .Case([&](math::Exp2Op) { return expandExp2(x()); })
+      .Case([&](math::LogOp) { return expandLog(x()); })
+      .Case([&](math::Log2Op) { return expandLog2(x()); })
+      .Case([&](math::SinOp) { return expandTrigonometric(b, op, expandSin); })
+      .Case([&](math::CosOp) { return expandTrigonometric(b, op, expandCos); })
+      .Default(Value());
+}
+
+namespace {
+struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
+  void runOnOperation() override {
+    RewritePatternSet patterns(&getContext());
+    populatePolynomialApproximateErfPattern(patterns);
+    populatePolynomialApproximateTanhPattern(patterns);
+    walkAndApplyPatterns(getOperation(), std::move(patterns));
+
+    rewriteEach(getOperation(), [&](Builder &b, Operation *op) {
+      bool isMath = isa<math::MathDialect>(op->getDialect()) ||
+                    isa<arith::RemFOp, tile::MathOp>(op);
+      if (!isMath || isInstruction(op))
+        return;
+      if (Value expanded = expandInline(b, op))
+        return replaceOp(op, expanded);
+      if (findLibdeviceFunction(getLibdeviceName(op)))
+        return replaceOp(op, callPerLane(b, op));
+      op->emitError("the function '")
+          << getLibdeviceName(op) << "' is not supported on the CPU";
+      signalPassFailure();
+    });
+  }
+};
+} // namespace
+} // namespace flagtree::cpu

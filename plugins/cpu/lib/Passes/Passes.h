@@ -1,0 +1,21 @@
+#ifndef FLAGTREE_CPU_PASSES_PASSES_H
+#define FLAGTREE_CPU_PASSES_PASSES_H
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace flagtree::cpu {
+
+#define GEN_PASS_DECL
+#include "Passes.h.inc"
+
+constexpr llvm::StringLiteral kScratchBytesAttr = "flagtree.scratch_bytes";
+
+} // namespace flagtree::cpu
+
+#endif // FLAGTREE_CPU_PASSES_PASSES_H

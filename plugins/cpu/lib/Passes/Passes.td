@@ -1,0 +1,64 @@
+// From tile IR to the LLVM dialect, in the order in which they run.
+
+#ifndef FLAGTREE_CPU_PASSES_TD
+#define FLAGTREE_CPU_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def EmulateNarrowFloats : Pass<"flagtree-cpu-emulate-narrow-floats"> {
+  let summary = "Hold 8- and 16-bit floats as integers, and compute in f32";
+  let description = [{
+    Each operation rounds its result, as Triton's types say. Only sums and
+    products that accumulate along an axis round once, at their end.
+  }];
+  let options = [Option<"nativeHalf", "native-half", "bool", "false",
+                        "The processor converts between f16 and f32">];
+}
+
+def EmitLoops : Pass<"flagtree-cpu-emit-loops", "::mlir::ModuleOp"> {
+  let summary = "Fuse tile operations into vectorised loops";
+  let description = [{
+    Replaces the kernel by `flagtree_kernel(arguments, scratch, grid...)`.
+    Tiles that must exist in memory are left as `llvm.alloca`.
+  }];
+  let options = [
+    Option<"vectorBytes", "vector-bytes", "unsigned", "32",
+           "The size of a vector register">,
+    Option<"registers", "registers", "unsigned", "16",
+           "The number of vector registers">
+  ];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect"];
+}
+
+def PlanScratch : Pass<"flagtree-cpu-plan-scratch", "::mlir::ModuleOp"> {
+  let summary = "Move buffers off the stack, sharing space where lives allow";
+  let description = [{
+    Records the total in the module's attribute `flagtree.scratch_bytes`.
+  }];
+}
+
+def DefineArithmetic : Pass<"flagtree-cpu-define-arithmetic"> {
+  let summary = "Give a result to arithmetic that would trap or be poison";
+  let description = [{
+    Kernels divide by the zeros in their masked-off lanes, which a GPU allows.
+    Long shifts and conversions out of range get a GPU's results too.
+  }];
+  let options = [Option<"fuseMultiplyAdd", "fuse-multiply-add", "bool", "false",
+                        "Allow a multiplication and an addition to round once">];
+}
+
+def ExpandMath : Pass<"flagtree-cpu-expand-math", "::mlir::ModuleOp"> {
+  let summary = "Expand maths to vector code, or to a library call per lane";
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::math::MathDialect",
+                           "::mlir::vector::VectorDialect"];
+}
+
+def ConvertToLLVM : Pass<"flagtree-cpu-convert-to-llvm", "::mlir::ModuleOp"> {
+  let summary = "Lower to the LLVM dialect; a failed assertion returns its text";
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::ub::UBDialect",
+                           "::mlir::cf::ControlFlowDialect"];
+}
+
+#endif // FLAGTREE_CPU_PASSES_TD

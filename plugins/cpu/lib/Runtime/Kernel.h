@@ -1,0 +1,33 @@
+#ifndef FLAGTREE_CPU_RUNTIME_KERNEL_H
+#define FLAGTREE_CPU_RUNTIME_KERNEL_H
+
+#include "Runtime/KernelABI.h"
+
+#include "llvm/ExecutionEngine/SectionMemoryManager.h"
+
+#include <array>
+
+namespace flagtree::cpu {
+
+/// A kernel's object code, linked into this process until it is destroyed.
+class Kernel {
+public:
+  /// Throws `std::runtime_error` if `object` cannot be linked.
+  Kernel(std::string name, llvm::StringRef object, int64_t scratchBytes);
+
+  /// Runs every program of `grid`, on several threads. After a failure no more
+  /// programs start, and its description is returned.
+  std::optional<std::string> run(const uint64_t *arguments,
+                                 std::array<uint32_t, 3> grid) const;
+
+private:
+  std::string name;
+  int64_t scratchBytes;
+  // One reservation keeps code and constants within reach of each other.
+  llvm::SectionMemoryManager memory{nullptr, /*ReserveAlloc=*/true};
+  KernelFunction function;
+};
+
+} // namespace flagtree::cpu
+
+#endif // FLAGTREE_CPU_RUNTIME_KERNEL_H

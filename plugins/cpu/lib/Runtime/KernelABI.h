@@ -1,0 +1,54 @@
+// What compiled kernels and the runtime agree on.
+
+#ifndef FLAGTREE_CPU_RUNTIME_KERNELABI_H
+#define FLAGTREE_CPU_RUNTIME_KERNELABI_H
+
+#include <cstdint>
+
+namespace flagtree::cpu {
+
+/// Runs one program. Returns null, or the message of a failed assertion.
+using KernelFunction = const char *(*)(const uint64_t *arguments, void *scratch,
+                                       uint32_t sizeX, uint32_t sizeY,
+                                       uint32_t sizeZ, uint32_t x, uint32_t y,
+                                       uint32_t z);
+constexpr char kKernelSymbol[] = "flagtree_kernel";
+constexpr int64_t kScratchAlignment = 64;
+
+/// A strided window of memory, as `tile.load` defines it.
+struct WindowRecord {
+  struct Dimension {
+    int64_t size, stride, lower, upper;
+  };
+  uint64_t base;
+  int64_t elementBytes;
+  uint64_t padding;
+  int64_t rank;
+
+  const Dimension *dimensions() const {
+    return reinterpret_cast<const Dimension *>(this + 1);
+  }
+};
+
+/// These copy between a window and a dense tile, and leave the first `skip`
+/// elements of each row alone. Reading pads what is outside the window.
+void readWindow(const WindowRecord *window, void *tile, int64_t skip);
+void writeWindow(const WindowRecord *window, void *tile, int64_t skip);
+
+enum class Notation : int64_t { None, Signed, Unsigned, Hex, Float };
+
+struct PrintRecord {
+  int64_t program[3];
+  Notation notation;
+  int64_t elementBytes, rank;
+
+  const int64_t *shape() const {
+    return reinterpret_cast<const int64_t *>(this + 1);
+  }
+};
+
+void print(const char *prefix, const PrintRecord *record, const char *tile);
+
+} // namespace flagtree::cpu
+
+#endif // FLAGTREE_CPU_RUNTIME_KERNELABI_H

@@ -1,0 +1,59 @@
+"""TTIR to tile IR to LLVM IR to object code."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from triton.backends.compiler import GPUTarget
+
+from flagtree.compiler import Options, Stage, TileBackend, as_text, digest_code
+from flagtree_cpu import _native, instruction_sets
+
+
+class CpuBackend(TileBackend):
+    binary_name = "obj"
+
+    @staticmethod
+    def supports_target(target: GPUTarget) -> bool:
+        return bool(target.backend == "cpu")
+
+    def __init__(self, target: GPUTarget) -> None:
+        # torch.compile passes an empty architecture for "this machine".
+        self.instruction_set = instruction_sets.find(target.arch)
+        super().__init__(instruction_sets.target(self.instruction_set.name))
+
+    def hash(self) -> str:
+        code = digest_code("flagtree_cpu", _native.__name__)
+        return f"{code}-{self.instruction_set}-{self.binary_ext}"
+
+    def _get_loop_passes(self, options: Options) -> list[str]:
+        isa = self.instruction_set
+        return [
+            f"flagtree-cpu-emulate-narrow-floats{{native-half={isa.converts_half}}}",
+            "cse",
+            f"flagtree-cpu-emit-loops{{vector-bytes={isa.vector_bytes} "
+            f"registers={isa.vector_registers}}}",
+            "flagtree-cpu-plan-scratch",
+            f"flagtree-cpu-define-arithmetic{{fuse-multiply-add={bool(options.enable_fp_fusion)}}}",
+            "flagtree-cpu-expand-math",
+            "cse",
+            "flagtree-cpu-convert-to-llvm",
+        ]
+
+    def get_stages(self, options: Options) -> list[tuple[str, Stage]]:
+        processor = self.instruction_set.processor
+
+        def make_tile_ir(ttir: object, metadata: dict[str, Any]) -> str:
+            return _native.run_passes(as_text(ttir), "flagtree-lower-to-tile-ir")
+
+        def make_llvm_ir(tile_ir: object, metadata: dict[str, Any]) -> str:
+            pipeline = ",".join(self._get_loop_passes(options))
+            llvm_ir, metadata["shared"] = _native.lower_to_llvm_ir(
+                as_text(tile_ir), pipeline, processor
+            )
+            return llvm_ir
+
+        def make_object(llvm_ir: object, metadata: dict[str, Any]) -> bytes:
+            return _native.compile_to_object(as_text(llvm_ir), processor)
+
+        return [("tileir", make_tile_ir), ("llir", make_llvm_ir), (self.binary_name, make_object)]

@@ -1,0 +1,117 @@
+"""Loads and launches kernels on the host. A launch returns when its programs have ended."""
+
+from __future__ import annotations
+
+import platform
+import re
+import time
+from pathlib import Path
+from typing import Any
+
+import triton
+from triton.backends.compiler import GPUTarget
+
+from flagtree import BackendError, launch
+from flagtree.plugin import Driver, Probe
+from flagtree_cpu import _native, instruction_sets
+
+#: What the tiles of one program may take together. Each thread needs that much.
+MAX_TILE_BYTES = 256 << 20
+
+
+def _processor_name() -> str:
+    model = re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return model[1] if model else platform.machine()
+
+
+def probe() -> Probe:
+    isa, threads = instruction_sets.host().name, _native.count_threads()
+    return Probe(True, f"{_processor_name()}, {isa}, {threads} threads")
+
+
+class _Utils:
+    @staticmethod
+    def load_binary(name: str, code: bytes, scratch_bytes: int, device: object) -> tuple[Any, ...]:
+        """The module, the function, registers, spills, and the most threads in a block."""
+        kernel = _native.Kernel(name, code, scratch_bytes)
+        return kernel, kernel, 0, 0, 1 << 30
+
+    @staticmethod
+    def unload_module(module: object) -> None:
+        """A kernel's code is freed with the last reference to it."""
+
+    @staticmethod
+    def get_device_properties(device: object) -> dict[str, int]:
+        return {"max_shared_mem": MAX_TILE_BYTES, "multiprocessor_count": _native.count_threads()}
+
+
+class _Timing:
+    """As much of `torch.cuda` as `triton.testing.do_bench` needs."""
+
+    class Event:
+        def __init__(self, enable_timing: bool = True) -> None:
+            self.seconds = 0.0
+
+        def record(self) -> None:
+            self.seconds = time.perf_counter()
+
+        def elapsed_time(self, end: _Timing.Event) -> float:
+            return (end.seconds - self.seconds) * 1000
+
+    @staticmethod
+    def synchronize() -> None:
+        pass
+
+
+class CpuDriver(Driver):
+    utils = _Utils()
+
+    @staticmethod
+    def launcher_cls(source: Any, metadata: Any) -> launch.Launcher:
+        launch.require_backend(metadata, "cpu")
+        if not instruction_sets.find(metadata.arch).runs_here():
+            raise BackendError(
+                f"the kernel {metadata.name!r} was compiled for {metadata.arch}, "
+                "which this processor lacks"
+            )
+        return launch.make_launcher(source.signature, _native.Launcher)
+
+    def get_current_device(self) -> str:
+        # Triton keys its in-memory caches by this alone, so it must not be a GPU's number.
+        return "cpu"
+
+    def get_current_stream(self, device: object = None) -> int:
+        return 0
+
+    def get_current_target(self) -> GPUTarget:
+        return instruction_sets.target()
+
+    def get_active_torch_device(self) -> Any:
+        import torch
+
+        return torch.device("cpu")
+
+    def get_device_name(self) -> str:
+        return _processor_name()
+
+    def get_core_count(self) -> int:
+        return _native.count_threads()
+
+    def map_python_to_cpp_type(self, ty: str) -> str:
+        if ty.startswith("*"):
+            return "void*"
+        if integer := re.fullmatch(r"([iu])(\d+)", ty):
+            return f"{'u' * (integer[1] == 'u')}int{max(int(integer[2]), 8)}_t"
+        return "double"
+
+    def get_benchmarker(self) -> Any:
+        return triton.testing.do_bench
+
+    def get_device_interface(self) -> type[_Timing]:
+        return _Timing
+
+    def get_empty_cache_for_benchmark(self) -> None:
+        """Flushing a CPU's caches takes far longer than most kernels, so timings are warm."""
+
+    def clear_cache(self, cache: None) -> None:
+        pass
