@@ -1,0 +1,22 @@
+"""The FlagTree plugin for NVIDIA GPUs. It takes the place of Triton's own backend."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from flagtree.plugin import Plugin
+
+INTERFACE_VERSION = (1, 0)
+
+
+def load() -> Plugin:
+    from flagtree.plugin import Plugin
+    from flagtree_nvidia import chips, compiler, driver
+
+    return Plugin(
+        compiler=compiler.NvidiaBackend,
+        driver=driver.NvidiaDriver,
+        probe=driver.probe,
+        target=chips.target,
+    )

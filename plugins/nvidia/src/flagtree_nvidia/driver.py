@@ -1,0 +1,100 @@
+"""Triton's CUDA driver, on our precompiled module instead of C that is built at run time."""
+
+from __future__ import annotations
+
+import os
+from importlib.util import find_spec
+from typing import Any
+
+from triton.backends.driver import GPUDriver
+
+from flagtree import triton_compat
+from flagtree.plugin import Driver, Probe
+from flagtree_nvidia import _native, chips, launcher
+
+_, _stock = triton_compat.stock_cuda()
+_StockDriver: Any = _stock.CudaDriver
+
+#: Triton's names for device properties, and the driver's numbers for them.
+_PROPERTIES = {
+    "max_shared_mem": 97, "max_num_regs": 12, "multiprocessor_count": 16, "warpSize": 10,
+    "sm_clock_rate": 13, "mem_clock_rate": 36, "mem_bus_width": 37,
+}  # fmt: skip
+_CAPABILITY = (75, 76)
+
+
+def _load_driver_library() -> None:
+    _native.load_driver(os.path.join(triton_compat.libcuda_folder() or "", "libcuda.so.1"))
+
+
+def probe() -> Probe:
+    try:
+        _load_driver_library()
+        if not find_spec("torch"):
+            count = _native.count_devices()
+            return Probe(count > 0, f"the CUDA driver finds {count} GPUs")
+    except RuntimeError as error:
+        return Probe(False, str(error), "on a machine with an NVIDIA GPU, install its driver")
+
+    # torch supplies the tensors, and can look without starting CUDA before a fork.
+    import torch
+
+    if torch.version.cuda is None:
+        return Probe(
+            False, f"torch {torch.__version__} lacks CUDA", "install a CUDA build of torch"
+        )
+    if not torch.cuda.is_available():
+        return Probe(False, "torch finds no GPU", "check nvidia-smi and CUDA_VISIBLE_DEVICES")
+    return Probe(True, f"torch finds {torch.cuda.device_count()} GPUs")
+
+
+class _Utils:
+    load_binary = staticmethod(_native.load_binary)
+    set_printf_fifo_size = staticmethod(_native.set_printf_fifo_size)
+    cuOccupancyMaxActiveClusters = staticmethod(_native.count_active_clusters)
+
+    @staticmethod
+    def unload_module(module: object) -> None:
+        # Triton asks the active driver, which need not be the one that loaded the module.
+        if isinstance(module, int):
+            _native.unload_module(module)
+
+    @staticmethod
+    def get_device_properties(device: int) -> dict[str, int]:
+        return {
+            name: _native.get_device_attribute(code, device) for name, code in _PROPERTIES.items()
+        }
+
+    def __getattr__(self, name: str) -> Any:
+        """The rest of stock's helpers serve its own launcher. They need a C compiler."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(_stock.CudaUtils(), name)
+
+
+class NvidiaDriver(Driver, _StockDriver):  # type: ignore[misc]
+    def __init__(self) -> None:
+        _load_driver_library()
+        self.utils = _Utils()
+        self.launcher_cls = launcher.make_launcher
+        if find_spec("torch"):
+            GPUDriver.__init__(self)
+            return
+        self.get_current_device = _native.get_current_device
+        self.set_current_device = _native.set_current_device
+        self.get_current_stream = lambda device: 0
+        self.get_device_capability = lambda device: tuple(
+            _native.get_device_attribute(part, device) for part in _CAPABILITY
+        )
+
+    def get_device_name(self) -> str:
+        return _native.get_device_name(self.get_current_device())
+
+    def get_core_count(self) -> int:
+        try:
+            count = _native.get_device_attribute(
+                _PROPERTIES["multiprocessor_count"], self.get_current_device()
+            )
+        except RuntimeError:
+            count = 0
+        return count or chips.core_count(self.get_device_name())
