@@ -91,6 +91,26 @@ static Value getAddress(Builder &b, const View &view, ValueRange indices) {
   return (index < view.head->length).select(inHead, inBuffer);
 }
 
+/// The address of `point`. In long rows of the kernel's own memory, this also
+/// prefetches a page ahead, where the processor's own prefetcher stops. That is
+/// usually the next program's data, which then arrives while this one computes.
+static Value access(Builder &b, const View &view, const Point &point,
+                    bool isWrite) {
+  constexpr int32_t kPage = 4096, kCacheLine = 64, kLongRow = 1024;
+  Value address = getAddress(b, view, point.indices);
+  int64_t bytes = getElementBytes(view.type);
+  if (!view.head || point.lanes == 1 ||
+      view.type.getDimSize(point.laneDim) * bytes < kLongRow)
+    return address;
+  for (int32_t line = 0; line < point.lanes * bytes; line += kCacheLine) {
+    Value ahead =
+        LLVM::GEPOp::create(b, address.getType(), b.getI8Type(), address,
+                            ArrayRef<LLVM::GEPArg>(kPage + line));
+    LLVM::Prefetch::create(b, ahead, isWrite, /*hint=*/3, /*cache=*/1);
+  }
+  return address;
+}
+
 Value View::gather(Builder &b, ValueRange indices) const {
   Value addresses = getAddress(b, *this, indices);
   int64_t lanes = getLanes(addresses);
@@ -105,7 +125,7 @@ Value View::gather(Builder &b, ValueRange indices) const {
 
 Value View::read(Builder &b, const Point &point) const {
   if (point.lanes == 1 || point.laneDim == getLaneDim(type.getShape()))
-    return loadFrom(b, getAddress(b, *this, point.indices),
+    return loadFrom(b, access(b, *this, point, /*isWrite=*/false),
                     getLanesType(type.getElementType(), point.lanes));
   Values indices = point.indices, lanes;
   for (int64_t lane = 0; lane < point.lanes; ++lane) {
@@ -118,7 +138,7 @@ Value View::read(Builder &b, const Point &point) const {
 }
 
 void View::write(Builder &b, const Point &point, Value value) const {
-  storeTo(b, getAddress(b, *this, point.indices),
+  storeTo(b, access(b, *this, point, /*isWrite=*/true),
           spread(b, value, point.lanes));
 }
 

@@ -1,0 +1,198 @@
+"""Builds, checks and measures FlagTree. `nox --list` shows the sessions.
+
+Most sessions share one environment, `.venv`, and build folders under `build/` that are kept.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import nox
+
+ROOT = Path(__file__).resolve().parent
+BIN = ROOT / ".venv" / "bin"
+LLVM = Path(os.environ.get("LLVM_SYSPATH") or "/usr/lib/llvm-22") / "bin"
+PLUGINS = ("cpu", "nvidia")
+RELEASES = ("3.5.1", "3.6.0", "3.7.1", "3.8.0", "3.9.0")
+PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
+
+nox.options.default_venv_backend = "none"
+nox.options.sessions = [
+    "lint", "test", *PLUGINS, "wheels", "matrix(triton='3.6.0')", f"matrix(triton='{RELEASES[-1]}')",
+]  # fmt: skip
+
+
+def run(session: nox.Session, tool: str, *arguments: str | Path, **environment: str) -> None:
+    path = os.pathsep.join([str(BIN), os.environ["PATH"]])
+    session.run(BIN / tool, *arguments, env={"PATH": path, **environment})
+
+
+def install(session: nox.Session, *arguments: str | Path) -> None:
+    if not BIN.exists():
+        session.run(sys.executable, "-m", "venv", BIN.parent)
+    run(session, "pip", "install", "--quiet", *arguments)
+
+
+def groups(*names: str) -> tuple[str, ...]:
+    return nox.project.dependency_groups(PROJECT, *names)
+
+
+def build_settings(option: str, plugin: str) -> list[str]:
+    return [
+        f"{option}=build-dir={ROOT / 'build' / plugin}",
+        f"{option}=cmake.define.FLAGTREE_BUILD_OPT=ON",
+        f"{option}=cmake.define.FLAGTREE_WERROR=ON",
+    ]
+
+
+def once_per_run(step: Callable[..., None]) -> Callable[..., None]:
+    """Several sessions need the same steps, and each would otherwise repeat them."""
+    done = set()
+
+    @functools.wraps(step)
+    def wrapper(session: nox.Session, *arguments: str) -> None:
+        if arguments not in done:
+            step(session, *arguments)
+            done.add(arguments)
+
+    return wrapper
+
+
+@once_per_run
+def install_core(session: nox.Session) -> None:
+    install(session, *groups("build", "run"), "--editable", "core")
+
+
+@once_per_run
+def install_plugin(session: nox.Session, plugin: str) -> None:
+    install_core(session)
+    session.log(f"Building flagtree-{plugin}. The first build takes a few minutes.")
+    options = "--no-build-isolation", "--no-deps", *build_settings("--config-settings", plugin)
+    install(session, *options, "--editable", f"plugins/{plugin}")
+
+
+@once_per_run
+def install_everything(session: nox.Session) -> None:
+    install(session, *groups("test"))
+    for plugin in PLUGINS:
+        install_plugin(session, plugin)
+
+
+def filecheck(session: nox.Session, build: Path, *folders: str) -> None:
+    run(session, "lit", "-sv", f"-Dbuild={build}", f"-Dllvm={LLVM}", *folders)
+
+
+def pytest(session: nox.Session, *arguments: str | Path, **environment: str) -> None:
+    run(session, "pytest", "-q", "-n", "auto", *arguments, **environment)
+
+
+@nox.session
+def build(session: nox.Session) -> None:
+    """Build the named plugins, or all, into .venv."""
+    for plugin in session.posargs or PLUGINS:
+        install_plugin(session, plugin)
+
+
+@nox.session
+def example(session: nox.Session) -> None:
+    """Build what this machine can use, and run an example."""
+    for plugin in PLUGINS if shutil.which("nvidia-smi") else ["cpu"]:
+        install_plugin(session, plugin)
+    run(session, "flagtree", "doctor")
+    run(session, "python", "examples/softmax.py")
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """ruff and clang-format on all code, and mypy on the source."""
+    install(session, *groups("lint"))
+    run(session, "ruff", "check")
+    run(session, "ruff", "format", "--check")
+    run(session, "mypy")
+    sources = session.run("git", "ls-files", "*.c", "*.cpp", "*.h", silent=True) or ""
+    session.run(LLVM / "clang-format", "--dry-run", "--Werror", *sources.split(), log=False)
+
+
+@nox.session
+def test(session: nox.Session) -> None:
+    """Core, the SDK's passes, and what crosses packages."""
+    install_everything(session)
+    filecheck(session, ROOT / "build/cpu", "core/tests/sdk")
+    pytest(session, "core/tests", "tests", *session.posargs)
+
+
+@nox.session
+def cpu(session: nox.Session) -> None:
+    """flagtree-cpu."""
+    install_everything(session)
+    filecheck(session, ROOT / "build/cpu", "plugins/cpu/tests/passes")
+    pytest(session, "plugins/cpu/tests", *session.posargs)
+
+
+@nox.session
+def nvidia(session: nox.Session) -> None:
+    """flagtree-nvidia. Tests that need a GPU skip without one."""
+    install_everything(session)
+    filecheck(session, ROOT / "build/nvidia", "plugins/nvidia/tests/passes")
+    pytest(session, "plugins/nvidia/tests", *session.posargs)
+
+
+@once_per_run
+def build_distributions(session: nox.Session) -> None:
+    install(session, *groups("build"))
+    for stale in ("dist", "core/build"):
+        shutil.rmtree(ROOT / stale, ignore_errors=True)
+    command = "python", "-m", "build", "--no-isolation", "--sdist", "--wheel", "--outdir", "dist"
+    run(session, *command, "core")
+    for plugin in PLUGINS:
+        run(session, *command, *build_settings("--config-setting", plugin), f"plugins/{plugin}")
+
+
+def check_distributions(session: nox.Session, *arguments: str) -> None:
+    build_distributions(session)
+    install(session, *groups("test"))
+    pytest(
+        session,
+        "tests/distributions",
+        "--numprocesses=0",
+        *arguments,
+        FLAGTREE_DIST=str(ROOT / "dist"),
+    )
+
+
+@nox.session
+def wheels(session: nox.Session) -> None:
+    """Build every wheel and sdist into dist/, and inspect them."""
+    check_distributions(session, "-k", "test_contents")
+
+
+@nox.session
+def installs(session: nox.Session) -> None:
+    """Install from the wheels, the sdists and git into new environments. Builds twice more."""
+    check_distributions(session, "-k", "test_installs")
+
+
+@nox.session(venv_backend="venv", reuse_venv=True)
+@nox.parametrize("triton", RELEASES)
+def matrix(session: nox.Session, triton: str) -> None:
+    """The tests that depend on Triton's release, from the same wheels on each."""
+    build_distributions(session)
+    session.install(*groups("run", "test"))
+    built = sorted(map(str, (ROOT / "dist").glob("*.whl")))
+    session.install("--no-deps", f"triton=={triton}")
+    session.install("--no-deps", "--force-reinstall", *built)
+    session.run("pytest", "-q", "-n", "auto", *session.posargs)
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Run the named files of benchmarks/, or those that this machine can."""
+    install_everything(session)
+    usable = ["import_time", "cpu", *(["nvidia"] if shutil.which("nvidia-smi") else [])]
+    for name in session.posargs or usable:
+        run(session, "python", f"benchmarks/{name}.py")
