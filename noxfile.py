@@ -22,9 +22,8 @@ RELEASES = ("3.5.1", "3.6.0", "3.7.1", "3.8.0", "3.9.0")
 PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
 
 nox.options.default_venv_backend = "none"
-nox.options.sessions = [
-    "lint", "test", *PLUGINS, "wheels", "matrix(triton='3.6.0')", f"matrix(triton='{RELEASES[-1]}')",
-]  # fmt: skip
+nox.options.sessions = ["lint", "test", *PLUGINS, "wheels"]
+nox.options.sessions += [f"matrix(triton={release!r})" for release in ("3.6.0", RELEASES[-1])]
 
 
 def run(session: nox.Session, tool: str, *arguments: str | Path, **environment: str) -> None:

@@ -11,7 +11,8 @@ PROGRAM = """
 import importlib.metadata as metadata, sys, time
 everything = metadata.entry_points
 def entry_points():
-    return metadata.EntryPoints(e for e in everything(group="triton.backends") if e.name != sys.argv[1])
+    found = everything(group="triton.backends")
+    return metadata.EntryPoints(entry for entry in found if entry.name != sys.argv[1])
 metadata.entry_points = entry_points
 start = time.perf_counter()
 import triton

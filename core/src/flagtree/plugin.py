@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from triton.backends.compiler import BaseBackend, GPUTarget
@@ -53,3 +53,5 @@ class Plugin:
     is_accelerator: bool = True
     #: A folder of packages that become `triton.language.extra.<package>`.
     language_extras: Path | None = None
+    #: Conformance tests that must fail, as glob patterns of their names, each with its reason.
+    conformance_exclusions: Mapping[str, str] = field(default_factory=dict)

@@ -131,6 +131,8 @@ Expr Expr::bitcast(Type element) const {
   Type type = withElementType(getType(), element);
   if (type == getType())
     return *this;
+  if (auto earlier = value.getDefiningOp<arith::BitcastOp>())
+    return like(earlier.getIn()).bitcast(element);
   return like(builder->createOrFold<arith::BitcastOp>(type, value));
 }
 

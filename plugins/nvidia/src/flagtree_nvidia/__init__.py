@@ -19,4 +19,5 @@ def load() -> Plugin:
         driver=driver.NvidiaDriver,
         probe=driver.probe,
         target=chips.target,
+        conformance_exclusions={"test_assembly_for_another_chip*": "PTX is this chip's own"},
     )

@@ -1,0 +1,45 @@
+// RUN: flagtree-opt %s -flagtree-nvidia-version-full-tiles=threads=32 | FileCheck %s
+
+// CHECK-LABEL: @ragged
+// CHECK: scf.if
+// CHECK:   %[[X:.*]] = tt.load %{{[0-9]+}} :
+// CHECK:   tt.store %{{[0-9]+}}, %[[X]] :
+// CHECK: else
+// CHECK:   %[[Y:.*]] = tt.load %{{[0-9]+}}, %[[MASK:[0-9]+]] :
+// CHECK:   tt.store %{{[0-9]+}}, %[[Y]], %[[MASK]] :
+tt.func @ragged(%base: !tt.ptr<f16> {tt.divisibility = 16 : i32}, %n: i32) {
+  %range = tt.make_range {start = 0 : i32, end = 256 : i32} : tensor<256xi32>
+  %sizes = tt.splat %n : i32 -> tensor<256xi32>
+  %mask = arith.cmpi slt, %range, %sizes : tensor<256xi32>
+  %bases = tt.splat %base : !tt.ptr<f16> -> tensor<256x!tt.ptr<f16>>
+  %p = tt.addptr %bases, %range : tensor<256x!tt.ptr<f16>>, tensor<256xi32>
+  %x = tt.load %p, %mask : tensor<256x!tt.ptr<f16>>
+  tt.store %p, %x, %mask : tensor<256x!tt.ptr<f16>>
+  tt.return
+}
+
+// CHECK-LABEL: @one_element_for_each_thread
+// CHECK-NOT: scf.if
+tt.func @one_element_for_each_thread(%base: !tt.ptr<f16> {tt.divisibility = 16 : i32}, %n: i32, %x: tensor<32xf16>) {
+  %range = tt.make_range {start = 0 : i32, end = 32 : i32} : tensor<32xi32>
+  %sizes = tt.splat %n : i32 -> tensor<32xi32>
+  %mask = arith.cmpi slt, %range, %sizes : tensor<32xi32>
+  %bases = tt.splat %base : !tt.ptr<f16> -> tensor<32x!tt.ptr<f16>>
+  %p = tt.addptr %bases, %range : tensor<32x!tt.ptr<f16>>, tensor<32xi32>
+  tt.store %p, %x, %mask : tensor<32x!tt.ptr<f16>>
+  tt.return
+}
+
+// CHECK-LABEL: @pipelined_loop
+// CHECK-NOT: scf.if
+tt.func @pipelined_loop(%base: !tt.ptr<f16> {tt.divisibility = 16 : i32}, %n: i32, %x: tensor<256xf16>) {
+  %range = tt.make_range {start = 0 : i32, end = 256 : i32} : tensor<256xi32>
+  %bases = tt.splat %base : !tt.ptr<f16> -> tensor<256x!tt.ptr<f16>>
+  %p = tt.addptr %bases, %range : tensor<256x!tt.ptr<f16>>, tensor<256xi32>
+  scf.for %i = %n to %n step %n : i32 {
+    %sizes = tt.splat %i : i32 -> tensor<256xi32>
+    %mask = arith.cmpi slt, %range, %sizes : tensor<256xi32>
+    tt.store %p, %x, %mask : tensor<256x!tt.ptr<f16>>
+  } {tt.num_stages = 3 : i32}
+  tt.return
+}

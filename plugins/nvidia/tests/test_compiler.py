@@ -1,0 +1,44 @@
+"""What reaches the assembler. Compiling needs no GPU."""
+
+import triton
+import triton.language as tl
+from triton.backends.nvidia.compiler import CUDABackend
+
+import flagtree
+
+
+@triton.jit
+def scale(x_ptr, out_ptr, size):
+    offsets = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+    x = tl.load(x_ptr + offsets, offsets < size, cache_modifier=".cg")
+    tl.debug_barrier()
+    tl.store(out_ptr + offsets, x * 2, offsets < size, eviction_policy="evict_first")
+
+
+def compile_scale(*divisible):
+    signature = {"x_ptr": "*fp16", "out_ptr": "*fp16", "size": "i32"}
+    hints = {(index,): [["tt.divisibility", 16]] for index in divisible}
+    source = triton.compiler.ASTSource(scale, signature, attrs=hints)
+    return triton.compile(source, flagtree.target("nvidia:sm90"))
+
+
+def compile_with_stock(monkeypatch, *divisible):
+    entry = triton.backends.backends["nvidia"]
+    monkeypatch.setitem(triton.backends.backends, "nvidia", type(entry)(CUDABackend, entry.driver))
+    return compile_scale(*divisible)
+
+
+def test_ragged_sizes_keep_wide_accesses(monkeypatch):
+    ours, stock = compile_scale(0, 1), compile_with_stock(monkeypatch, 0, 1)
+    assert ours.hash != stock.hash
+    assert ".v4.b32" not in stock.asm["ptx"]
+    assert "ld.global.cg.v4.b32" in ours.asm["ptx"]
+    assert "st.global.L1::evict_first" in ours.asm["ptx"]
+    assert __file__ in ours.asm["ttir"]
+
+
+def test_nothing_changes_where_nothing_is_gained(monkeypatch):
+    aligned_size, misaligned_pointers = (0, 1, 2), ()
+    ours = [compile_scale(*hints).asm["ptx"] for hints in (aligned_size, misaligned_pointers)]
+    assert ours[0] == compile_with_stock(monkeypatch, *aligned_size).asm["ptx"]
+    assert ours[1] == compile_with_stock(monkeypatch, *misaligned_pointers).asm["ptx"]

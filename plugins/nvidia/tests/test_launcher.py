@@ -1,0 +1,172 @@
+"""The launcher against a test double of the CUDA driver, without torch. No kernel runs."""
+
+import json
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+import triton
+
+from programs import run_source
+
+PRELUDE = """
+import json, sys
+sys.modules["torch"] = None
+import triton, triton.language as tl, flagtree
+from triton.tools.tensor_descriptor import TensorDescriptor
+
+class Tensor:
+    def __init__(self, address, dtype=tl.float16):
+        self.address, self.dtype = address, dtype
+    def data_ptr(self):
+        return self.address
+
+def report(value):
+    print(json.dumps(value), flush=True)
+
+def attempt(launch):
+    try:
+        launch()
+    except Exception as error:
+        report(f"{type(error).__name__}: {error}")
+
+@triton.jit
+def fill(pointer, value):
+    tl.store(pointer + tl.arange(0, 128), value)
+
+@triton.jit
+def copy(descriptor, pointer):
+    tl.store(pointer, tl.sum(descriptor.load([0, 0])))
+
+driver = triton.runtime.driver.active
+"""
+
+
+@pytest.fixture(scope="module")
+def libcuda(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("libcuda")
+    headers = Path(triton.__file__).parent / "backends/nvidia/include"
+    source = Path(__file__).with_name("fake_libcuda.c")
+    subprocess.run(
+        ["gcc", "-shared", "-fPIC", f"-I{headers}", source, "-o", folder / "libcuda.so.1"],
+        check=True,
+    )
+    return folder
+
+
+@pytest.fixture
+def calls(libcuda, tmp_path):
+    def calls(program, argument_bytes=""):
+        output = run_source(
+            tmp_path, PRELUDE, program, TRITON_LIBCUDA_PATH=libcuda, ARGUMENT_BYTES=argument_bytes,
+            CC=tmp_path / "missing", PYTHONWARNINGS="ignore",
+        )  # fmt: skip
+        return [json.loads(line) for line in output.splitlines()]
+
+    return calls
+
+
+def test_every_kind_of_argument(calls):
+    program = """
+    @triton.jit
+    def kernel(a, b, c, d, e: tl.float16, f: tl.float64, nothing, one, nested, SIZE: tl.constexpr):
+        pass
+
+    kernel[(2, 3)](Tensor(8192), -5, 2**63 + 1, True, 1.5, 0.1, None, 1, (2.5, (1, 2**40)), 4, num_warps=8)
+    """
+    expected = struct.pack("<QiQ?edfqQQ", 8192, -5, 2**63 + 1, True, 1.5, 0.1, 2.5, 2**40, 0, 0)
+    assert calls(program, "8 4 8 1 2 8 4 8 8 8") == [
+        {"device": 0, "grid": [2, 3, 1], "threads": 256, "stream": 0, "arguments": expected.hex()}
+    ]
+
+
+def test_launch_attributes_and_streams(calls):
+    plain, special, streamed = calls("""
+    kernel = fill[(3,)](Tensor(8192), 2.0, multibuffer=False, waves_per_eu=2)
+    fill[(3,)](Tensor(8192), 2.0, num_ctas=2, launch_cooperative_grid=True, launch_pdl=True)
+    kernel[(1, 1, 1)](Tensor(8192), 2.0, stream=77)
+    """)
+    assert special == plain | {"grid": [6, 1, 1], "cluster": 2, "cooperative": 1, "dependent": 1}
+    assert streamed["stream"] == 77
+
+
+def test_each_device_has_its_own_kernel_and_core_count(calls):
+    program = """
+    for device in (0, 1, 0):
+        driver.set_current_device(device)
+        kernel = fill[(1,)](Tensor(8192), 2.0)
+        report([kernel.metadata.target.arch, driver.get_core_count()])
+    """
+    seen = calls(program)
+    assert [launch["device"] for launch in seen[::2]] == [0, 1, 0]
+    # The second device reports no count, so the table answers.
+    assert seen[1::2] == [[90, 77], [80, 114], [90, 77]]
+
+
+def test_hooks_surround_the_launch(calls):
+    program = """
+    triton.knobs.runtime.launch_enter_hook.add(lambda metadata: report(metadata.get()["name"]))
+    triton.knobs.runtime.launch_exit_hook.add(lambda metadata: report("exit"))
+    fill[(1,)](Tensor(8192), 2.0)
+    """
+    enter, launch, leave = calls(program)
+    assert (enter, launch["grid"], leave) == ("fill", [1, 1, 1], "exit")
+
+
+def test_errors_leave_the_process_usable(calls):
+    *errors, launch = calls("""
+    fill[(0,)](Tensor(8192), 2.0)
+    attempt(lambda: fill[(1,)](Tensor(16), 2.0))
+    attempt(lambda: fill[(1, 65536)](Tensor(8192), 2.0))
+    attempt(lambda: fill[(1, 1, 13)](Tensor(8192), 2.0))
+    attempt(lambda: fill[(1,)](Tensor(8192), 2.0, num_wraps=4))
+    fill[(5,)](Tensor(8192), 2.0)
+    """)
+    assert errors[0].startswith("ValueError: Pointer argument 'pointer' cannot be accessed")
+    assert errors[1] == "ValueError: grid[1] must be between 0 and 65535, not 65536"
+    assert errors[2] == "RuntimeError: Triton Error [CUDA]: planted error"
+    assert errors[3].startswith("KeyError") and "num_wraps" in errors[3]
+    assert launch["grid"] == [5, 1, 1]
+
+
+def test_host_descriptors_become_tensor_maps(calls):
+    program = """
+    descriptor = object.__new__(TensorDescriptor)
+    vars(descriptor).update(base=Tensor(8192), shape=[100, 60], strides=[64, 1], block_shape=[16, 32])
+    copy[(1,)](descriptor, Tensor(12288))
+    """
+    encoded, launch = calls(program, "128 4 4 8 8 8")
+    assert encoded == {
+        "half": 1,
+        "address": 8192,
+        "sizes": [60, 100],
+        "stride": 128,
+        "box": [32, 16],
+    }
+    assert launch["arguments"] == "ab" * 128 + struct.pack("<iiqqQ", 100, 60, 64, 1, 12288).hex()
+
+
+def test_im2col_maps_list_the_innermost_dimension_first(calls):
+    program = """
+    from flagtree_nvidia._native import Tensor
+    Tensor(8192, 6, 2, [2, 5, 6, 32], [960, 192, 32, 1], 0, False).encode_im2col(64, 32, [-1, -2], [3, 4], [1, 2, 3, 1])
+    """
+    assert calls(program) == [
+        {"lower": [-2, -1], "upper": [4, 3], "channels": 32, "pixels": 64, "steps": [1, 3, 2, 1]}
+    ]
+
+
+def test_scratch_comes_from_the_programs_allocator(calls):
+    program = """
+    @triton.jit
+    def kernel(pointer):
+        descriptor = tl.make_tensor_descriptor(pointer, [64, 64], [64, 1], [16, 16])
+        descriptor.store([0, 0], descriptor.load([16, 0]))
+
+    triton.set_allocator(lambda size, alignment, stream: report([size, alignment]) or Tensor(65536))
+    kernel[(3, 2)](Tensor(8192))
+    """
+    requested, launch = calls(program, "8 8 8")
+    assert requested == [6 * 128, 128]
+    assert launch["arguments"] == struct.pack("<QQQ", 8192, 65536, 0).hex()

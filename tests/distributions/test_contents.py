@@ -1,0 +1,65 @@
+"""What the wheels and sdists hold, and what their native modules need."""
+
+import re
+import subprocess
+import tarfile
+import zipfile
+
+import pytest
+
+plugins = pytest.mark.parametrize("plugin", ["cpu", "nvidia"])
+
+#: All of these are on the manylinux list.
+SYSTEM_LIBRARIES = {"libc.so.6", "libm.so.6", "libgcc_s.so.1", "libz.so.1"}
+
+
+def find(dist, pattern):
+    (path,) = dist.glob(pattern)
+    return path
+
+
+def test_core_is_pure_python_and_carries_the_sdk(dist):
+    names = zipfile.ZipFile(find(dist, "flagtree_core-*-py3-none-any.whl")).namelist()
+    assert {"flagtree/sdk/cmake/FlagTree.cmake", "flagtree/sdk/lib/Dialect/TT/Ops.cpp"} < set(names)
+    assert all(name.startswith(("flagtree/", "flagtree_core-")) for name in names)
+
+
+@plugins
+def test_wheels_carry_the_licences(dist, plugin):
+    wheel = zipfile.ZipFile(find(dist, f"flagtree_{plugin}-*.whl"))
+    texts = b"".join(wheel.read(name) for name in wheel.namelist() if "/licenses/" in name)
+    assert b"MIT License" in texts and b"LLVM Exceptions" in texts
+
+
+@plugins
+def test_sdists_carry_the_sdk(dist, plugin):
+    with tarfile.open(find(dist, f"flagtree_{plugin}-*.tar.gz")) as sdist:
+        files = [member.name for member in sdist if member.isfile()]
+    assert any(name.endswith("/sdk/cmake/FlagTree.cmake") for name in files)
+
+
+@plugins
+def test_native_modules_stand_alone(dist, plugin, tmp_path):
+    zipfile.ZipFile(find(dist, f"flagtree_{plugin}-*.whl")).extractall(tmp_path)
+    (module,) = tmp_path.rglob("*.so")
+
+    def inspect(*command):
+        return subprocess.check_output([*command, module], text=True)
+
+    assert inspect("nm", "-D", "--defined-only", "--format=just-symbols").split() == [
+        "PyInit__native"
+    ]
+    headers = inspect("objdump", "-p")
+    needed = set(re.findall(r"NEEDED\s+(\S+)", headers))
+    assert {name for name in needed if not name.startswith("ld-linux")} <= SYSTEM_LIBRARIES
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= 34
+    assert "GLIBCXX" not in headers
+
+
+def test_a_build_without_llvm_stops_and_says_what_to_install(dist, tmp_path, monkeypatch):
+    subprocess.run(["tar", "xf", find(dist, "flagtree_cpu-*.tar.gz"), "-C", tmp_path], check=True)
+    monkeypatch.setenv("LLVM_SYSPATH", str(tmp_path / "nowhere"))
+    command = ["cmake", "-S", find(tmp_path, "flagtree_cpu-*"), "-B", tmp_path / "build"]
+    configured = subprocess.run(command, capture_output=True, text=True)
+    assert configured.returncode != 0
+    assert "apt-get install --no-install-recommends libmlir-22-dev" in configured.stderr

@@ -1,0 +1,78 @@
+"""Kernels that ran on the CPU, compiled for GPUs that need not be here."""
+
+import runpy
+
+import pytest
+import torch
+import triton
+import triton.language as tl
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import flagtree
+from programs import EXAMPLES
+
+
+def record_launches(example, monkeypatch):
+    """The source and options of each kernel that `example` compiles."""
+    compiled = []
+    monkeypatch.setattr(
+        triton.knobs.compilation,
+        "listener",
+        lambda src, metadata, **_: compiled.append((src, metadata)),
+    )
+    with flagtree.use("cpu"):
+        runpy.run_path(str(example), run_name="example")["main"]()
+    monkeypatch.undo()
+    return [(source, {"num_warps": metadata["num_warps"]}) for source, metadata in compiled]
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+def test_examples_compile_to_cubin(example, monkeypatch, caplog):
+    launches = record_launches(example, monkeypatch)
+    # Each example starts with an aligned size and ends with a ragged one.
+    chosen = {source.name: (source, options) for source, options in launches[::-1]}
+    for source, options in [*chosen.values(), *launches[-2:]]:
+        for chip in ("sm80", "sm90", "sm100"):
+            kernel = triton.compile(source, flagtree.target(f"nvidia:{chip}"), options)
+            assert kernel.asm["cubin"].startswith(b"\x7fELF")
+            assert f".target sm_{chip[2:]}" in kernel.asm["ptx"]
+    assert not caplog.records
+
+
+@triton.jit
+def windowed(x_ptr, out_ptr, rows, first, last):
+    row, column = tl.arange(0, 4)[:, None] + 4 * tl.program_id(1), tl.arange(0, 256)[None, :]
+    for start in range(0, 1024, 256):
+        columns = start + column
+        x = tl.load(x_ptr + row * 1024 + columns, (row < rows) & (columns >= first), other=5.0)
+        tl.store(out_ptr + row * 1024 + columns, x + 1, columns <= last)
+
+
+@pytest.fixture(scope="module")
+def rewritten_for_gpu(tmp_path_factory):
+    signature = {"x_ptr": "*fp32", "out_ptr": "*fp32", "rows": "i32", "first": "i32", "last": "i32"}
+    aligned = {(i,): [["tt.divisibility", 16]] for i in range(2)}
+    source = triton.compiler.ASTSource(windowed, signature, attrs=aligned)
+    ttir = triton.compile(source, flagtree.target("nvidia:sm90")).asm["ttir"]
+    assert "scf.if" in ttir
+    path = tmp_path_factory.mktemp("ttir") / "windowed.ttir"
+    path.write_text(ttir)
+    return triton.compile(str(path), flagtree.target("cpu"))
+
+
+edges = st.sampled_from([-(2**31), -1, 0, 1, 255, 256, 257, 511, 512, 1022, 1023, 1024, 2**31 - 1])
+
+
+@settings(max_examples=200)
+@given(rows=st.integers(-1, 9), first=edges, last=edges)
+def test_full_tile_versions_compute_the_same(rewritten_for_gpu, rows, first, last):
+    """Runs the TTIR that the NVIDIA plugin hands to Triton, on the CPU."""
+    x, out = torch.randn(8, 1024), torch.full((8, 1024), torch.nan)
+    with flagtree.use("cpu"):
+        rewritten_for_gpu[(1, 2, 1)](x, out, rows, first, last)
+    row, column = torch.arange(8)[:, None], torch.arange(1024)
+    expected = torch.where((row < rows) & (column >= first), x, 5.0) + 1
+    torch.testing.assert_close(
+        out, torch.where(column <= last, expected, torch.nan), equal_nan=True
+    )
