@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 
 from triton.backends.compiler import BaseBackend, Language
 
-from flagtree import CompileError, triton_compat
+from flagtree import CompileError, _fp8e4b15, triton_compat
 
 Stage = Callable[[Any, dict[str, Any]], Any]
 
@@ -67,7 +67,7 @@ class Options:
     sanitize_overflow: bool = True
     enable_fp_fusion: bool = dataclasses.field(default_factory=triton_compat.default_fp_fusion)
     ir_override: str | None = None
-    supported_fp8_dtypes: tuple[str, ...] = ("fp8e4b8", "fp8e4nv", "fp8e5", "fp8e5b16")
+    supported_fp8_dtypes: tuple[str, ...] = ("fp8e4b15", "fp8e4b8", "fp8e4nv", "fp8e5", "fp8e5b16")
     deprecated_fp8_dot_operand_dtypes: tuple[str, ...] = ()
     default_dot_input_precision: str = "ieee"
     allowed_dot_input_precisions: tuple[str, ...] = ("ieee", "tf32", "tf32x3", "bf16x3", "bf16x6")
@@ -81,6 +81,12 @@ class Options:
     launch_cooperative_grid: bool = False
     extern_libs: Any = None
     instrumentation_mode: str = ""
+
+    def __post_init__(self) -> None:
+        # As on a GPU, so that a kernel that works here works there.
+        assert self.num_warps > 0 and self.num_warps.bit_count() == 1, (
+            "num_warps must be a power of 2"
+        )
 
     def hash(self) -> str:
         return hashlib.sha256(repr(self).encode()).hexdigest()
@@ -133,7 +139,10 @@ class TileBackend(BaseBackend):  # type: ignore[misc]
         return {"triton.language.extra.libdevice": triton_compat.libdevice()}
 
     def get_codegen_implementation(self, options: Options) -> dict[str, Any]:
-        return {"min_dot_size": lambda lhs, rhs: (1, 1, 1)}
+        return {
+            "min_dot_size": lambda lhs, rhs: (1, 1, 1),
+            "convert_custom_types": _fp8e4b15.convert,
+        }
 
     def pack_metadata(self, metadata: object) -> tuple[()]:
         return ()

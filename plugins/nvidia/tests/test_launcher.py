@@ -73,7 +73,8 @@ def test_every_kind_of_argument(calls):
     def kernel(a, b, c, d, e: tl.float16, f: tl.float64, nothing, one, nested, SIZE: tl.constexpr):
         pass
 
-    kernel[(2, 3)](Tensor(8192), -5, 2**63 + 1, True, 1.5, 0.1, None, 1, (2.5, (1, 2**40)), 4, num_warps=8)
+    nested = (2.5, (1, 2**40))
+    kernel[(2, 3)](Tensor(8192), -5, 2**63 + 1, True, 1.5, 0.1, None, 1, nested, 4, num_warps=8)
     """
     expected = struct.pack("<QiQ?edfqQQ", 8192, -5, 2**63 + 1, True, 1.5, 0.1, 2.5, 2**40, 0, 0)
     assert calls(program, "8 4 8 1 2 8 4 8 8 8") == [
@@ -133,7 +134,8 @@ def test_errors_leave_the_process_usable(calls):
 def test_host_descriptors_become_tensor_maps(calls):
     program = """
     descriptor = object.__new__(TensorDescriptor)
-    vars(descriptor).update(base=Tensor(8192), shape=[100, 60], strides=[64, 1], block_shape=[16, 32])
+    descriptor.base, descriptor.block_shape = Tensor(8192), [16, 32]
+    descriptor.shape, descriptor.strides = [100, 60], [64, 1]
     copy[(1,)](descriptor, Tensor(12288))
     """
     encoded, launch = calls(program, "128 4 4 8 8 8")
@@ -150,7 +152,8 @@ def test_host_descriptors_become_tensor_maps(calls):
 def test_im2col_maps_list_the_innermost_dimension_first(calls):
     program = """
     from flagtree_nvidia._native import Tensor
-    Tensor(8192, 6, 2, [2, 5, 6, 32], [960, 192, 32, 1], 0, False).encode_im2col(64, 32, [-1, -2], [3, 4], [1, 2, 3, 1])
+    tensor = Tensor(8192, 6, 2, [2, 5, 6, 32], [960, 192, 32, 1], 0, False)
+    tensor.encode_im2col(64, 32, [-1, -2], [3, 4], [1, 2, 3, 1])
     """
     assert calls(program) == [
         {"lower": [-2, -1], "upper": [4, 3], "channels": 32, "pixels": 64, "steps": [1, 3, 2, 1]}

@@ -10,6 +10,7 @@ from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 import flagtree
+from programs import run
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no NVIDIA GPU")
 needs_hopper = pytest.mark.skipif(
@@ -25,7 +26,7 @@ def on_nvidia():
 
 
 @triton.jit
-def add_one(x_ptr, out_ptr, size, CHAINED: tl.constexpr = False):
+def add_one(x_ptr, out_ptr, size, CHAINED: tl.constexpr):
     offsets = tl.program_id(0) * 1024 + tl.arange(0, 1024)
     if CHAINED:
         gdc_wait()
@@ -35,9 +36,9 @@ def add_one(x_ptr, out_ptr, size, CHAINED: tl.constexpr = False):
     tl.store(out_ptr + offsets, x + 1, offsets < size)
 
 
-def launch_add(x, **options):
+def launch_add(x, chained=False, **options):
     out = torch.full_like(x, torch.nan, device="cuda")
-    add_one[(triton.cdiv(x.numel(), 1024),)](x, out, x.numel(), **options)
+    add_one[(triton.cdiv(x.numel(), 1024),)](x, out, x.numel(), chained, **options)
     return out
 
 
@@ -46,7 +47,7 @@ def launch_add(x, **options):
 def test_ragged_edges_are_not_overwritten(dtype, size):
     x = torch.randn(size + 2048, device="cuda", dtype=dtype)
     out = torch.full_like(x, torch.nan)
-    kernel = add_one[(triton.cdiv(size, 1024) + 1,)](x, out, size)
+    kernel = add_one[(triton.cdiv(size, 1024) + 1,)](x, out, size, False)
     assert "scf.if" in kernel.asm["ttir"]
     assert torch.equal(out[:size], x[:size] + 1) and out[size:].isnan().all()
 
@@ -89,7 +90,7 @@ def test_pinned_and_ordinary_host_memory():
 @needs_hopper
 @pytest.mark.parametrize(
     "options",
-    [{"num_ctas": 2}, {"launch_cooperative_grid": True}, {"launch_pdl": True, "CHAINED": True}],
+    [{"num_ctas": 2}, {"launch_cooperative_grid": True}, {"launch_pdl": True, "chained": True}],
     ids=["cluster", "cooperative", "dependent"],
 )
 def test_launch_modes(options):
@@ -152,8 +153,8 @@ def test_torch_compile():
     ).cuda()
     x = torch.randn(77, 99, device="cuda", requires_grad=True)
     results = []
-    for run in (model, torch.compile(model, fullgraph=True)):
-        y = run(x).sin()
+    for variant in (model, torch.compile(model, fullgraph=True)):
+        y = variant(x).sin()
         results.append((y, *torch.autograd.grad(y.sum(), [x, *model.parameters()])))
     torch.testing.assert_close(*results, rtol=1e-3, atol=1e-3)
 
@@ -171,11 +172,12 @@ def test_device_and_utilities():
     assert (
         utils.get_device_properties(0)["max_shared_mem"] == properties.shared_memory_per_block_optin
     )
-    utils.set_printf_fifo_size(4 << 20)
+    # The driver refuses this once a kernel that can print has run.
+    run("-c", "import triton; triton.runtime.driver.active.utils.set_printf_fifo_size(4 << 20)")
 
 
 @needs_hopper
 def test_cluster_occupancy():
     x = torch.randn(SIZE, device="cuda")
-    function = add_one[(1,)](x, x, SIZE).function
+    function = add_one[(1,)](x, x, SIZE, False).function
     assert triton.runtime.driver.active.utils.cuOccupancyMaxActiveClusters(function, 1024, 2) > 0

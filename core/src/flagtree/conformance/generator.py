@@ -11,10 +11,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .numpy_language import Memory, OutOfBounds, Pointer, Undefined, language
+from .numpy_language import FLOATS, INTEGERS, Memory, OutOfBounds, Pointer, Undefined, language
 
-INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint32"]
-FLOATS = ["float16", "float32", "float64"]
 #: Elements in a buffer. With any dtype, it starts and ends at a page.
 SIZE = 16384
 SCALARS = 3
@@ -22,7 +20,7 @@ SCALARS = 3
 
 @dataclass
 class Kernel:
-    """`kernel(p0, p1, p2, a0, a1, a2)`: pointers into buffers, which may be shared, and integers."""
+    """`kernel(p0, p1, p2, a0, a1, a2)` takes pointers, which may alias, and integers."""
 
     programs: int
     buffers: list[np.ndarray]
@@ -163,9 +161,8 @@ class _Generator:
             f"tl.reshape(tl.trans({x}), {self.shape})",
         ]
         if self.rows == self.columns >= 16:
-            choices.append(
-                f"({x} + tl.dot({small}.to(tl.float16), tl.trans({small}).to(tl.float16)).to(tl.int32).to(tl.{dtype}))"
-            )
+            product = f"tl.dot({small}.to(tl.float16), tl.trans({small}).to(tl.float16))"
+            choices.append(f"({x} + {product}.to(tl.int32).to(tl.{dtype}))")
         return self.pick(*choices)
 
     def access(self, writes):
@@ -192,7 +189,8 @@ class _Generator:
             if writes:
                 text = f"tl.store(p{which} + {name}, {value}{f', {mask}' if mask else ''})"
             else:
-                text = f"{result[0]} = tl.load(p{which} + {name}{f', {mask}, {value}' if mask else ''})"
+                masking = f", {mask}, {value}" if mask else ""
+                text = f"{result[0]} = tl.load(p{which} + {name}{masking})"
             # On a GPU, only a barrier orders the accesses of a program's threads.
             return [setup, text, "tl.debug_barrier()"]
 

@@ -7,6 +7,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
+INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint32"]
+FLOATS = ["float16", "float32", "float64"]
+
 
 class Undefined(Exception):
     """The kernel has no single right result."""
@@ -85,7 +88,7 @@ def language(program):
         return lambda x, axis: tile(function.reduce(np.asarray(x), axis), x.dtype)
 
     return SimpleNamespace(
-        **{name: np.dtype(name) for name in np.sctypeDict if isinstance(name, str)},
+        **{name: np.dtype(name) for name in INTEGERS + FLOATS},
         load=load,
         store=store,
         program_id=lambda axis: tile(program, np.int32),
