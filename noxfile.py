@@ -17,8 +17,11 @@ import nox
 ROOT = Path(__file__).resolve().parent
 BIN = ROOT / ".venv" / "bin"
 LLVM = Path(os.environ.get("LLVM_SYSPATH") or "/usr/lib/llvm-22") / "bin"
+CONFORMANCE = ROOT / "core/src/flagtree/conformance"
+OUTSIDE = ROOT / "tests/outside"
 PLUGINS = ("cpu", "nvidia")
 RELEASES = ("3.5.1", "3.6.0", "3.7.1", "3.8.0", "3.9.0")
+HAS_GPU = bool(shutil.which("nvidia-smi"))
 PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
 
 nox.options.default_venv_backend = "none"
@@ -100,7 +103,7 @@ def build(session: nox.Session) -> None:
 @nox.session
 def example(session: nox.Session) -> None:
     """Build what this machine can use, and run an example."""
-    for plugin in PLUGINS if shutil.which("nvidia-smi") else ["cpu"]:
+    for plugin in PLUGINS if HAS_GPU else ["cpu"]:
         install_plugin(session, plugin)
     run(session, "flagtree", "doctor")
     run(session, "python", "examples/softmax.py")
@@ -130,7 +133,7 @@ def cpu(session: nox.Session) -> None:
     """flagtree-cpu."""
     install_everything(session)
     filecheck(session, ROOT / "build/cpu", "plugins/cpu/tests/passes")
-    pytest(session, "plugins/cpu/tests", *session.posargs)
+    pytest(session, "plugins/cpu/tests", CONFORMANCE, *session.posargs, FLAGTREE_BACKEND="cpu")
 
 
 @nox.session
@@ -139,6 +142,8 @@ def nvidia(session: nox.Session) -> None:
     install_everything(session)
     filecheck(session, ROOT / "build/nvidia", "plugins/nvidia/tests/passes")
     pytest(session, "plugins/nvidia/tests", *session.posargs)
+    if HAS_GPU:
+        pytest(session, CONFORMANCE, *session.posargs, FLAGTREE_BACKEND="nvidia")
 
 
 @once_per_run
@@ -176,22 +181,98 @@ def installs(session: nox.Session) -> None:
     check_distributions(session, "-k", "test_installs")
 
 
+def install_built_wheels(session: nox.Session, triton: str, *needs: str) -> None:
+    """Fills the session's own environment."""
+    build_distributions(session)
+    session.install(*groups("run", "test"), *needs)
+    session.install("--no-deps", f"triton=={triton}")
+    session.install("--no-deps", "--force-reinstall", *map(str, (ROOT / "dist").glob("*.whl")))
+
+
 @nox.session(venv_backend="venv", reuse_venv=True)
 @nox.parametrize("triton", RELEASES)
 def matrix(session: nox.Session, triton: str) -> None:
-    """The tests that depend on Triton's release, from the same wheels on each."""
-    build_distributions(session)
-    session.install(*groups("run", "test"))
-    built = sorted(map(str, (ROOT / "dist").glob("*.whl")))
-    session.install("--no-deps", f"triton=={triton}")
-    session.install("--no-deps", "--force-reinstall", *built)
-    session.run("pytest", "-q", "-n", "auto", *session.posargs)
+    """What depends on Triton's release, from the same wheels on each."""
+    install_built_wheels(session, triton)
+    tests = "tests/test_examples.py", "tests/test_cross_compile.py", "plugins/nvidia/tests"
+    session.run("pytest", "-q", "-n", "auto", *tests, *session.posargs)
+    session.run("pytest", "-q", "-n", "auto", "--pyargs", "flagtree.conformance", *session.posargs)
+
+
+def run_outside_suite(
+    session: nox.Session, *arguments: str | Path, needs: tuple[str, ...] = (), **environment: str
+) -> None:
+    """Runs tests on the CPU, in the checkout that the first argument of the session names."""
+    if not session.posargs:
+        session.error(f"name the checkout: nox -s {session.name} -- PATH [pytest arguments]")
+    checkout, *extra = session.posargs
+    checkout_path = Path(session.invoked_from, checkout).resolve()
+    install_built_wheels(session, "3.6.0", *needs)
+    session.chdir(checkout_path)
+    paths = os.pathsep.join(map(str, (OUTSIDE, checkout_path / "src")))
+    session.run(
+        "pytest", "-q", "-p", "outside_suite", "-p", "no:cacheprovider", "-c", os.devnull,
+        "--rootdir", checkout_path, "--confcutdir", checkout_path, *arguments, *extra,
+        env={"FLAGTREE_BACKEND": "cpu", "PYTHONPATH": paths, **environment},
+    )  # fmt: skip
+
+
+@nox.session(venv_backend="venv", reuse_venv=True)
+def triton_suite(session: nox.Session) -> None:
+    """Triton's test_core.py, from a checkout of Triton 3.6."""
+    tests = "python/test/unit/language/test_core.py"
+    run_outside_suite(
+        session, tests, "--device=cpu", "-n", "auto", f"--exceptions={OUTSIDE / 'triton.txt'}"
+    )
+
+
+@nox.session(venv_backend="venv", reuse_venv=True)
+def liger(session: nox.Session) -> None:
+    """Liger-Kernel's own tests of its main kernels, from a checkout."""
+    kernels = "softmax swiglu rms_norm layer_norm geglu rope cross_entropy fused_linear_cross_entropy kl_div jsd"
+    tests = [f"test/transformers/test_{kernel}.py" for kernel in kernels.split()]
+    run_outside_suite(
+        session, *tests, f"--exceptions={OUTSIDE / 'liger.txt'}", needs=("transformers==4.57.*",)
+    )
+
+
+@nox.session(venv_backend="venv", reuse_venv=True)
+def flaggems(session: nox.Session) -> None:
+    """FlagGems' operators against torch, from a checkout."""
+    tests = OUTSIDE / "flaggems_operators.py"
+    run_outside_suite(
+        session, tests, needs=("packaging", "pyyaml", "sqlalchemy"), GEMS_VENDOR="arm"
+    )
+
+
+@nox.session
+def generated(session: nox.Session) -> None:
+    """10,000 generated kernels against NumPy, or the seeds given as START:STOP."""
+    install_everything(session)
+    seeds = session.posargs[0] if session.posargs else "0:10000"
+    pytest(session, CONFORMANCE / "test_generated.py", FLAGTREE_SEEDS=seeds)
+
+
+@nox.session
+def sanitize(session: nox.Session) -> None:
+    """The passes under AddressSanitizer and UBSan, and the TTIR reader on mutated text."""
+    install_everything(session)
+    build = ROOT / "build/sanitize"
+    pybind11 = session.run(BIN / "python", "-m", "pybind11", "--cmakedir", silent=True) or ""
+    run(
+        session, "cmake", "-S", "plugins/cpu", "-B", build, "-G", "Ninja",
+        "-DCMAKE_BUILD_TYPE=Release", "-DFLAGTREE_BUILD_OPT=ON", "-DFLAGTREE_SANITIZE=ON",
+        f"-DPython_EXECUTABLE={BIN / 'python'}", f"-Dpybind11_DIR={pybind11.strip()}",
+    )  # fmt: skip
+    run(session, "ninja", "-C", build, "flagtree-opt")
+    filecheck(session, build, "core/tests/sdk", "plugins/cpu/tests/passes")
+    pytest(session, "tests/test_mutated_ttir.py", FLAGTREE_OPT=str(build / "flagtree-opt"))
 
 
 @nox.session
 def bench(session: nox.Session) -> None:
     """Run the named files of benchmarks/, or those that this machine can."""
     install_everything(session)
-    usable = ["import_time", "cpu", *(["nvidia"] if shutil.which("nvidia-smi") else [])]
+    usable = ["import_time", "cpu", *(["nvidia"] if HAS_GPU else [])]
     for name in session.posargs or usable:
         run(session, "python", f"benchmarks/{name}.py")

@@ -26,6 +26,13 @@ def check_add(device="cpu"):
 """
 
 
+WITHOUT_TORCH = """
+from importlib.machinery import PathFinder
+find_spec = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name == "torch" else find_spec(name, *rest)
+"""
+
+
 def run(*arguments, status=0, python=sys.executable, **environment):
     """Returns what the program printed, to both streams."""
     inherited = {k: v for k, v in os.environ.items() if k != "FLAGTREE_BACKEND"}

@@ -31,7 +31,7 @@ class LaunchError(RuntimeError):
     """A kernel failed while it ran."""
 
 
-def use(backend: str) -> AbstractContextManager[None]:
+def use(backend: str) -> AbstractContextManager[object]:
     """Switch every thread to `backend`, until the end of the `with` block if there is one."""
     from flagtree import _selection
 

@@ -118,11 +118,11 @@ def _activate(name: str | None, driver: object) -> tuple[str | None, object]:
     return previous, triton_compat.swap_active_driver(driver)
 
 
-def use(backend: str) -> ExitStack[None]:
+def use(backend: str) -> ExitStack:
     if triton_compat.requested_backend() == "off" or not triton_compat.is_installed():
         raise BackendError(f"cannot use {backend!r}: {why_off()}")
     name = backend.strip().lower()
-    restore: ExitStack[None] = ExitStack()
+    restore = ExitStack()
     restore.callback(_activate, *_activate(name, _get_driver(name)))
     return restore
 

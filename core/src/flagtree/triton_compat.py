@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from collections import UserDict
 from functools import cache, cached_property
 from importlib import import_module
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 OLDEST_RELEASE, NEWEST_RELEASE = (3, 5), (3, 9)
 _ENTRY_POINT = "flagtree"
 _EXTRA = "triton.language.extra"
+_loading = threading.RLock()
 
 # Releases.
 
@@ -65,10 +67,12 @@ class _BackendTable(UserDict[str, Any]):
 
         if requested_backend() == "off":
             return self.stock
-        if is_supported():
-            _extend_compiler()
         entry = import_module("triton.backends").Backend
-        return {name: entry(*classes) for name, classes in _selection.backend_classes().items()}
+        # Two threads may get here at once.
+        with _loading:
+            if is_supported():
+                _extend_compiler()
+            return {name: entry(*pair) for name, pair in _selection.backend_classes().items()}
 
     def copy(self) -> Any:
         return self.data.copy()
@@ -122,6 +126,7 @@ def stock_backends() -> dict[str, tuple[Any, Any]]:
     return {name: (entry.compiler, entry.driver) for name, entry in stock.items()}
 
 
+@cache
 def _extend_compiler() -> None:
     from flagtree._cache import CheckedCache
 

@@ -8,11 +8,10 @@ from pathlib import Path
 import pytest
 import triton
 
-from programs import run_source
+from programs import WITHOUT_TORCH, run_source
 
 PRELUDE = """
-import json, sys
-sys.modules["torch"] = None
+import json
 import triton, triton.language as tl, flagtree
 from triton.tools.tensor_descriptor import TensorDescriptor
 
@@ -59,8 +58,8 @@ def libcuda(tmp_path_factory):
 def calls(libcuda, tmp_path):
     def calls(program, argument_bytes=""):
         output = run_source(
-            tmp_path, PRELUDE, program, TRITON_LIBCUDA_PATH=libcuda, ARGUMENT_BYTES=argument_bytes,
-            CC=tmp_path / "missing", PYTHONWARNINGS="ignore",
+            tmp_path, WITHOUT_TORCH, PRELUDE, program, TRITON_LIBCUDA_PATH=libcuda,
+            ARGUMENT_BYTES=argument_bytes, CC=tmp_path / "missing", PYTHONWARNINGS="ignore",
         )  # fmt: skip
         return [json.loads(line) for line in output.splitlines()]
 

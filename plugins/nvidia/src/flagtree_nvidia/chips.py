@@ -10,7 +10,7 @@ from flagtree import BackendError
 
 WARP_SIZE = 32
 
-#: The compute capabilities that Triton's assemblers know. Any other would end in LLVM's abort.
+#: The compute capabilities that `flagtree.target` takes. A mistyped one must not reach LLVM.
 CAPABILITIES = (70, 72, 75, 80, 86, 87, 89, 90, 100, 101, 103, 110, 120, 121)
 
 #: Multiprocessors by a word of the product name, most specific first.
