@@ -195,8 +195,9 @@ def matrix(session: nox.Session, triton: str) -> None:
     """What depends on Triton's release, from the same wheels on each."""
     install_built_wheels(session, triton)
     tests = "tests/test_examples.py", "tests/test_cross_compile.py", "plugins/nvidia/tests"
-    session.run("pytest", "-q", "-n", "auto", *tests, *session.posargs)
-    session.run("pytest", "-q", "-n", "auto", "--pyargs", "flagtree.conformance", *session.posargs)
+    command = "pytest", "-q", "-n", "auto", *session.posargs
+    session.run(*command, *tests)
+    session.run(*command, "--pyargs", "flagtree.conformance", env={"FLAGTREE_SEEDS": "0:40"})
 
 
 def run_outside_suite(
@@ -229,7 +230,8 @@ def triton_suite(session: nox.Session) -> None:
 @nox.session(venv_backend="venv", reuse_venv=True)
 def liger(session: nox.Session) -> None:
     """Liger-Kernel's own tests of its main kernels, from a checkout."""
-    kernels = "softmax swiglu rms_norm layer_norm geglu rope cross_entropy fused_linear_cross_entropy kl_div jsd"
+    kernels = "softmax swiglu rms_norm layer_norm geglu rope cross_entropy kl_div jsd"
+    kernels += " fused_linear_cross_entropy"
     tests = [f"test/transformers/test_{kernel}.py" for kernel in kernels.split()]
     run_outside_suite(
         session, *tests, f"--exceptions={OUTSIDE / 'liger.txt'}", needs=("transformers==4.57.*",)

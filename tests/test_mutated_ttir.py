@@ -15,6 +15,10 @@ OPT = os.environ.get("FLAGTREE_OPT")
 BATCHES, BATCH = (40, 500) if OPT else (2, 250)
 #: Which conformance tests supply the kernels.
 SELECTION = "" if OPT else "shapes or control_flow or atomics"
+SANITIZER_OPTIONS = {
+    "ASAN_OPTIONS": "allow_user_poisoning=0:exitcode=99:detect_leaks=0",
+    "UBSAN_OPTIONS": "exitcode=99",
+}
 SEPARATOR = "\n// -----\n"
 ODD_WORDS = [
     "0",
@@ -85,7 +89,7 @@ def test_mutations_never_crash(corpus, seed):
     )
     result = subprocess.run(
         command, input=SEPARATOR.join(texts), capture_output=True, text=True, errors="replace",
-        env=os.environ | {"ASAN_OPTIONS": "allow_user_poisoning=0:exitcode=99:detect_leaks=0", "UBSAN_OPTIONS": "exitcode=99"},
+        env=os.environ | SANITIZER_OPTIONS,
     )  # fmt: skip
     assert result.returncode in (0, 1) and "Traceback" not in result.stderr, result.stderr[-4000:]
     assert "error:" in result.stderr

@@ -11,6 +11,9 @@ from pathlib import Path
 import pytest
 import triton
 
+from flagtree.conformance.exclusions import exclude
+from flagtree.plugin import Exclusion
+
 _launches = []
 
 
@@ -19,25 +22,17 @@ def pytest_addoption(parser):
 
 
 def read_exceptions(path):
-    marker = None
+    kind = reason = None
     for line in map(str.strip, path.read_text().splitlines()):
         if heading := re.fullmatch(r"\[(skip|fails)\] (.+)", line):
             kind, reason = heading.groups()
-            marker = (
-                pytest.mark.skip(reason)
-                if kind == "skip"
-                else pytest.mark.xfail(reason=reason, strict=True)
-            )
         elif line and not line.startswith("#"):
-            yield re.compile(".*".join(map(re.escape, line.split("*")))), marker
+            yield Exclusion(line, reason, run=kind == "fails")
 
 
 def pytest_collection_modifyitems(config, items):
     if path := config.getoption("--exceptions"):
-        for pattern, marker in read_exceptions(path):
-            for item in items:
-                if pattern.fullmatch(item.nodeid.rpartition("/")[2]):
-                    item.add_marker(marker)
+        exclude(items, read_exceptions(path), lambda item: f"{item.path.name}::{item.name}")
 
 
 def _count(metadata):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from triton.backends.compiler import BaseBackend, GPUTarget
@@ -21,6 +22,20 @@ class Probe:
     present: bool
     detail: str
     remedy: str = ""
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """Tests that a backend cannot pass. They are run, and must fail."""
+
+    #: A test's name, in which `*` stands for anything.
+    pattern: str
+    reason: str
+    #: False for tests that cannot even be run, as they hang or need too much.
+    run: bool = True
+
+    def matches(self, name: str) -> bool:
+        return fnmatchcase(name, self.pattern.replace("[", "[[]"))
 
 
 class Driver(DriverBase):  # type: ignore[misc]
@@ -53,5 +68,4 @@ class Plugin:
     is_accelerator: bool = True
     #: A folder of packages that become `triton.language.extra.<package>`.
     language_extras: Path | None = None
-    #: Conformance tests that must fail, as glob patterns of their names, each with its reason.
-    conformance_exclusions: Mapping[str, str] = field(default_factory=dict)
+    conformance_exclusions: Sequence[Exclusion] = ()

@@ -1,4 +1,4 @@
-from fnmatch import fnmatchcase
+from pathlib import Path
 
 import pytest
 import torch
@@ -6,13 +6,13 @@ import torch
 import flagtree
 from flagtree import _registry, _selection
 
+from .exclusions import exclude
+
 
 def pytest_collection_modifyitems(items):
     plugin = _registry.working().get(_selection.choose().backend)
-    for pattern, reason in plugin.conformance_exclusions.items() if plugin else ():
-        for item in items:
-            if item.module.__package__ == __package__ and fnmatchcase(item.name, pattern):
-                item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
+    own = [item for item in items if item.path.parent == Path(__file__).parent]
+    exclude(own, plugin.conformance_exclusions if plugin else ())
 
 
 @pytest.fixture(autouse=True)

@@ -12,12 +12,12 @@ INTERFACE_VERSION = (1, 0)
 
 def load() -> Plugin:
     from flagtree.plugin import Plugin
-    from flagtree_nvidia import chips, compiler, driver
+    from flagtree_nvidia import chips, compiler, conformance, driver
 
     return Plugin(
         compiler=compiler.NvidiaBackend,
         driver=driver.NvidiaDriver,
         probe=driver.probe,
         target=chips.target,
-        conformance_exclusions={"test_assembly_for_another_chip*": "PTX is this chip's own"},
+        conformance_exclusions=conformance.list_exclusions(),
     )

@@ -1,0 +1,16 @@
+"""The conformance tests that this backend cannot pass."""
+
+from flagtree import triton_compat
+from flagtree.plugin import Exclusion
+
+
+def list_exclusions() -> list[Exclusion]:
+    exclusions = [Exclusion("test_assembly_for_another_chip*", "PTX is this chip's own")]
+    if triton_compat.release() == (3, 6):
+        inherited = "stock Triton 3.6 gives the same wrong result on sm90"
+        exclusions += [
+            Exclusion("test_generated_kernel[171]", inherited),
+            Exclusion("test_generated_kernel[176]", inherited),
+            Exclusion("test_generated_kernel[124]", "stock Triton 3.6's passes hang", run=False),
+        ]
+    return exclusions
