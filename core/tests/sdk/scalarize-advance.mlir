@@ -26,3 +26,16 @@ func.func @step_for_each_lane(%step: tensor<8xi32>, %n: i32) -> tensor<8xi32> {
   }
   return %0 : tensor<8xi32>
 }
+
+// CHECK-LABEL: @unrolled
+// CHECK-SAME: (%[[START:.*]]: tensor<8xi32>, %[[STEP:.*]]: i32)
+// CHECK-NEXT: %[[SUM:.*]] = arith.addi %[[STEP]], %[[STEP]]
+// CHECK-NEXT: %[[SPREAD:.*]] = tt.splat %[[SUM]]
+// CHECK-NEXT: arith.addi %[[START]], %[[SPREAD]]
+// CHECK-NEXT: return
+func.func @unrolled(%start: tensor<8xi32>, %n: i32) -> tensor<8xi32> {
+  %step = tt.splat %n : i32 -> tensor<8xi32>
+  %0 = arith.addi %start, %step : tensor<8xi32>
+  %1 = arith.addi %step, %0 : tensor<8xi32>
+  return %1 : tensor<8xi32>
+}

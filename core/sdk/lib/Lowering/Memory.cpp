@@ -97,6 +97,35 @@ static Value all(ImplicitLocOpBuilder &b, Value conditions) {
   return reduce.getResult(0);
 }
 
+static Value loadAtomically(ImplicitLocOpBuilder &b, Type type, Value addresses,
+                            Value mask) {
+  return createAtomic(b, type, addresses, mask, {},
+                      [](Expr old, ValueRange) { return old; });
+}
+
+/// Loads the lanes that have not matched yet, until all have or the time is up.
+static Value convertPoll(ImplicitLocOpBuilder &b, tt::AtomicPollOp poll) {
+  Type type = poll.getType();
+  Value start =
+      poll.getTimeout() ? tile::ClockOp::create(b, b.getI64Type()) : Value();
+  Value none = Expr::constant(b, type, false);
+  auto loop = scf::WhileOp::create(b, type, none, nullptr, nullptr);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToEnd(loop.getBeforeBody());
+  Expr matched(b, loop.getBeforeArguments()[0]),
+      expected(b, poll.getExpected());
+  matched = matched | (expected == loadAtomically(b, expected.getType(),
+                                                  poll.getPtr(), !matched));
+  Expr waits = !Expr(b, all(b, matched));
+  if (start)
+    waits = waits & (Expr(b, tile::ClockOp::create(b, b.getI64Type())) - start)
+                        .unsignedLess(poll.getTimeout());
+  scf::ConditionOp::create(b, waits, Value(matched));
+  b.setInsertionPointToEnd(loop.getAfterBody());
+  scf::YieldOp::create(b, loop.getAfterArguments());
+  return loop.getResult(0);
+}
+
 static void convertPrint(ImplicitLocOpBuilder &b, tt::PrintOp print) {
   if (print.getArgs().empty())
     tile::PrintOp::create(b, print.getPrefix(), Value());
@@ -131,10 +160,10 @@ Converted flagtree::convertMemory(ImplicitLocOpBuilder &b, Operation *op) {
         return Values();
       })
       .Case([&](tt::AtomicLoadOp load) {
-        return Values{createAtomic(b, load.getType(), load.getPtr(),
-                                   load.getMask(), {},
-                                   [](Expr old, ValueRange) { return old; })};
+        return Values{
+            loadAtomically(b, load.getType(), load.getPtr(), load.getMask())};
       })
+      .Case([&](tt::AtomicPollOp poll) { return Values{convertPoll(b, poll)}; })
       .Case([&](tt::AtomicCASOp cas) {
         return Values{convertCompareAndSwap(b, cas)};
       })

@@ -10,64 +10,104 @@ namespace flagtree {
 #define GEN_PASS_DEF_SCALARIZEADVANCE
 #include "flagtree/Lowering/Passes.h.inc"
 
+namespace {
+/// A tile that is `from` with every element moved by `distance`.
+struct Advance {
+  Value from;
+  Expr distance;
+};
+} // namespace
+
+/// Distances between pointers are `i64`, in which sums of them cannot wrap
+/// early.
+static Type getDistanceType(Value tile) {
+  Type element = getElementTypeOrSelf(tile);
+  return isa<tt::PointerType>(element) ? IntegerType::get(tile.getContext(), 64)
+                                       : element;
+}
+
+static std::optional<Advance> matchAdvance(ImplicitLocOpBuilder &b,
+                                           Value tile) {
+  Operation *op = tile.getDefiningOp();
+  if (!isTile(tile) ||
+      !isa_and_present<tt::AddPtrOp, arith::AddIOp, arith::SubIOp>(op))
+    return std::nullopt;
+  AccessAnalysis analysis(b);
+  Value from = op->getOperand(0), step = analysis.getUniform(op->getOperand(1));
+  if (!step && isa<arith::AddIOp>(op)) {
+    step = analysis.getUniform(from);
+    from = op->getOperand(1);
+  }
+  if (!step)
+    return std::nullopt;
+  Expr distance = Expr(b, step).to(getDistanceType(tile));
+  return Advance{from, isa<arith::SubIOp>(op) ? -distance : distance};
+}
+
+static Value createAdvance(ImplicitLocOpBuilder &b, Value from,
+                           Value distance) {
+  Value distances = tt::SplatOp::create(
+      b, withElementType(from.getType(), distance.getType()), distance);
+  if (distances.getType() == from.getType())
+    return arith::AddIOp::create(b, from, distances);
+  return tt::AddPtrOp::create(b, from, distances);
+}
+
+/// An unrolled loop leaves a chain of advances, which each access would walk.
+static void mergeAdvances(ImplicitLocOpBuilder &b, Operation *op) {
+  std::optional<Advance> second = op->getNumResults() == 1
+                                      ? matchAdvance(b, op->getResult(0))
+                                      : std::nullopt;
+  if (std::optional<Advance> first =
+          second ? matchAdvance(b, second->from) : std::nullopt)
+    replaceOp(
+        op, createAdvance(b, first->from, first->distance + second->distance));
+}
+
 /// The scalar that takes each element of `from` to the one of `to`, if any.
 static std::optional<Expr> getDistance(ImplicitLocOpBuilder &b, Value from,
-                                       Value to, Type type) {
-  AccessAnalysis analysis(b);
-  Expr distance = Expr::constant(b, type, 0);
+                                       Value to) {
+  Expr distance = Expr::constant(b, getDistanceType(from), 0);
   while (to != from) {
-    Operation *op = to.getDefiningOp();
-    if (!isa_and_present<tt::AddPtrOp, arith::AddIOp, arith::SubIOp>(op))
+    std::optional<Advance> advance = matchAdvance(b, to);
+    if (!advance)
       return std::nullopt;
-    to = op->getOperand(0);
-    Value step = analysis.getUniform(op->getOperand(1));
-    if (!step && isa<arith::AddIOp>(op)) {
-      step = analysis.getUniform(to);
-      to = op->getOperand(1);
-    }
-    if (!step)
-      return std::nullopt;
-    Expr wide = Expr(b, step).to(type);
-    distance = isa<arith::SubIOp>(op) ? distance - wide : distance + wide;
+    distance = distance + advance->distance;
+    to = advance->from;
   }
   return distance;
 }
 
 /// Makes `tile` a scalar. Its users take `initial` moved by that scalar.
 static void rebuildFromScalar(ImplicitLocOpBuilder &b, Value tile,
-                              Value initial, Type type) {
-  Value distances =
-      tt::SplatOp::create(b, withElementType(tile.getType(), type), tile);
-  Value moved = distances.getType() == initial.getType()
-                    ? arith::AddIOp::create(b, initial, distances).getResult()
-                    : tt::AddPtrOp::create(b, initial, distances).getResult();
-  tile.replaceAllUsesExcept(moved, distances.getDefiningOp());
-  tile.setType(type);
+                              Value initial) {
+  SmallVector<OpOperand *> uses(llvm::make_pointer_range(tile.getUses()));
+  tile.setType(getDistanceType(initial));
+  Value moved = createAdvance(b, initial, tile);
+  for (OpOperand *use : uses)
+    use->set(moved);
 }
 
 static void scalarize(ImplicitLocOpBuilder &b, scf::ForOp loop) {
   Operation *yield = loop.getBody()->getTerminator();
   for (auto [index, carried] : llvm::enumerate(loop.getRegionIterArgs())) {
-    Type type = getElementTypeOrSelf(carried);
     if (!isTile(carried) || isFloat(carried))
       continue;
-    if (isa<tt::PointerType>(type))
-      type = b.getI64Type();
     b.setInsertionPoint(yield);
     std::optional<Expr> step =
-        getDistance(b, carried, yield->getOperand(index), type);
+        getDistance(b, carried, yield->getOperand(index));
     if (!step)
       continue;
 
     Value initial = loop.getInitArgs()[index];
     b.setInsertionPointToStart(loop.getBody());
-    rebuildFromScalar(b, carried, initial, type);
+    rebuildFromScalar(b, carried, initial);
     b.setInsertionPointAfter(loop);
-    rebuildFromScalar(b, loop.getResult(index), initial, type);
+    rebuildFromScalar(b, loop.getResult(index), initial);
     b.setInsertionPoint(yield);
     yield->setOperand(index, Expr(b, carried) + *step);
     b.setInsertionPoint(loop);
-    loop.getInitArgsMutable()[index].set(Expr::constant(b, type, 0));
+    loop.getInitArgsMutable()[index].set(step->like(0));
   }
 }
 
@@ -75,6 +115,7 @@ namespace {
 struct ScalarizeAdvance : impl::ScalarizeAdvanceBase<ScalarizeAdvance> {
   void runOnOperation() override {
     rewriteEach<scf::ForOp>(getOperation(), scalarize);
+    rewriteEach(getOperation(), mergeAdvances);
     eraseDeadCode(getOperation());
   }
 };

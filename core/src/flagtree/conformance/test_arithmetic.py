@@ -210,3 +210,25 @@ def test_every_program_runs_once(grid):
 
     kernel[grid](out := torch.zeros(15, dtype=torch.int32))
     assert_equal(out, torch.arange(15) + grid[2])
+
+
+@pytest.mark.parametrize("kind", ["float8e4b15", "float8e4b8", "float8e5b16"])
+def test_other_fp8_kinds(kind):
+    @triton.jit
+    def kernel(bits_ptr, wide_ptr, back_ptr, KIND: tl.constexpr):
+        offsets = tl.arange(0, 256)
+        wide = tl.load(bits_ptr + offsets).to(KIND, bitcast=True).to(tl.float32)
+        tl.store(wide_ptr + offsets, wide)
+        tl.store(back_ptr + offsets, (wide * 1.01).to(KIND).to(tl.uint8, bitcast=True))
+
+    bits = torch.arange(256).to(torch.uint8)
+    if kind == "float8e4b15":
+        # It has 8 more bias than e4m3, and saturates where that does.
+        bits = torch.where(bits % 128 == 127, 0, bits)
+        expected = bits.view(torch.float8_e4m3fn).float() / 256
+    else:
+        formats = {"float8e4b8": torch.float8_e4m3fnuz, "float8e5b16": torch.float8_e5m2fnuz}
+        expected = bits.view(formats[kind]).float()
+    kernel[(1,)](bits, wide := torch.full_like(expected, 7), back := like(bits), getattr(tl, kind))
+    assert_equal(wide, expected)
+    assert_equal(back, bits)

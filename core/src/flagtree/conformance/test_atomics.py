@@ -5,7 +5,7 @@ import torch
 import triton
 import triton.language as tl
 
-from .tensors import assert_equal, like, name, random
+from .tensors import assert_equal, like, name, poisoned, random
 
 REFERENCES = {
     "add": torch.add, "max": torch.maximum, "min": torch.minimum, "xchg": lambda old, new: new,
@@ -83,3 +83,19 @@ def test_waiting_for_an_earlier_program():
     sums = torch.tensor([1] + [0] * 64, dtype=torch.int32)
     kernel[(64,)](sums)
     assert_equal(sums, torch.arange(1, 66))
+
+
+@pytest.mark.skipif(not hasattr(tl, "atomic_poll"), reason="new in Triton 3.9")
+def test_atomic_load_store_and_poll():
+    @triton.jit
+    def kernel(flags_ptr, out_ptr):
+        lanes = tl.arange(0, 4)
+        if tl.program_id(0) == 0:
+            tl.atomic_store(flags_ptr + lanes, lanes + 5)
+        else:
+            tl.store(out_ptr + lanes, tl.atomic_poll(flags_ptr + lanes, lanes + 5))
+            tl.store(out_ptr + 4 + lanes, tl.atomic_poll(flags_ptr + lanes, 6, timeout_ns=1000))
+            tl.store(out_ptr + 8 + lanes, tl.atomic_load(flags_ptr + lanes))
+
+    kernel[(2,)](torch.zeros(4, dtype=torch.int32), out := poisoned(3, 4, dtype=torch.int32))
+    assert out.tolist() == [[1, 1, 1, 1], [0, 1, 0, 0], [5, 6, 7, 8]]

@@ -141,3 +141,22 @@ def test_map_elementwise():
     x, divisors = random(64, dtype=torch.int32, low=0), torch.arange(64) % 4
     kernel[(1,)](x, out := like(x))
     assert_equal(out, x // divisors.clamp(min=1) * 2 + (divisors > 0))
+
+
+def test_a_long_unrolled_loop():
+    @triton.jit
+    def kernel(x_ptr, out_ptr, stride, size):
+        offsets = tl.arange(0, 32)
+        pointers, total = x_ptr + offsets, tl.zeros((32,), tl.int32)
+        for _ in tl.static_range(300):
+            total = total * 3 + tl.load(pointers, offsets < size, other=0)
+            pointers += stride
+            offsets += stride
+        tl.store(out_ptr + tl.arange(0, 32), total)
+
+    x, expected = random(300, 32, dtype=torch.int32), 0
+    kernel[(1,)](x, out := poisoned(32, dtype=torch.int32), 32, x.numel() - 7)
+    x[-1, -7:] = 0
+    for row in x:
+        expected = expected * 3 + row
+    assert_equal(out, expected)

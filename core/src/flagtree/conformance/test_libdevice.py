@@ -9,6 +9,8 @@ from triton.language.extra import libdevice
 from triton.language.extra.cuda import libdevice as cuda_libdevice
 from triton.language.extra.libdevice import tanh
 
+from flagtree import triton_compat
+
 from .tensors import assert_close, assert_equal, like, name, poisoned, random
 
 NAMED_AS_IN_TORCH = (  # noqa: SIM905
@@ -87,10 +89,19 @@ def test_import_paths():
     def kernel(out_ptr, x):
         tl.store(out_ptr, tanh(x))
         tl.store(out_ptr + 1, cuda_libdevice.tanh(x))
-        tl.store(out_ptr + 2, tl.extra.libdevice.tanh(x))
 
-    kernel[(1,)](out := poisoned(3), 0.5)
-    assert_close(out, torch.full((3,), 0.5).tanh())
+    kernel[(1,)](out := poisoned(2), 0.5)
+    assert_close(out, torch.full((2,), 0.5).tanh())
+
+
+@pytest.mark.skipif(triton_compat.release() < (3, 6), reason="Triton 3.5 maps only imported names")
+def test_libdevice_as_an_attribute():
+    @triton.jit
+    def kernel(out_ptr, x):
+        tl.store(out_ptr, tl.extra.libdevice.tanh(x))
+
+    kernel[(1,)](out := poisoned(1), 0.5)
+    assert_close(out, torch.full((1,), 0.5).tanh())
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=name)

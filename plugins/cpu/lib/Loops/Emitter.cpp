@@ -51,6 +51,9 @@ void Emitter::emit(Operation *op) {
       .Case([&](tile::ReduceOp op) { emitReduce(op); })
       .Case([&](tile::ScanOp op) { emitScan(op); })
       .Case([&](tile::PrintOp op) { emitPrint(op); })
+      .Case([&](tile::ClockOp op) {
+        scalars.map(op.getResult(), callRuntime(b, "clock", {}, op.getType()));
+      })
       .Case([&](scf::ForOp op) { emitFor(op); })
       .Case([&](scf::WhileOp op) { emitWhile(op); })
       .Case<scf::IfOp, scf::IndexSwitchOp>([&](auto) { emitBranch(op); })

@@ -44,6 +44,7 @@ void Emitter::emitScatter(tile::ScatterOp op) {
 
 /// Swaps in `update(old)` until no other thread came between, and returns
 /// `old`.
+/// Without `update` it only reads.
 static Value updateAtomically(Builder &b, Value pointer, Type element,
                               function_ref<Value(Value)> update) {
   using LLVM::AtomicOrdering;
@@ -53,7 +54,9 @@ static Value updateAtomically(Builder &b, Value pointer, Type element,
     return Expr(b, stored).to(own).bitcast(element);
   };
   auto first = LLVM::LoadOp::create(b, bits, pointer, bytes);
-  first.setOrdering(AtomicOrdering::monotonic);
+  first.setOrdering(AtomicOrdering::seq_cst);
+  if (!update)
+    return decode(first);
   auto loop =
       scf::WhileOp::create(b, bits, first.getResult(), nullptr, nullptr);
   {
@@ -84,6 +87,10 @@ void Emitter::emitAtomic(tile::AtomicOp op) {
       for (Value input : op.getInputs())
         arguments.push_back(elements.at(input, point));
       Value pointer = toPointer(b, elements.at(op.getAddresses(), point));
+      if (op.getInputs().empty() &&
+          op.getUpdate().front().without_terminator().empty() &&
+          op.getUpdate().getArgument(0).hasOneUse())
+        return Values{updateAtomically(b, pointer, element, nullptr)};
       return Values{updateAtomically(b, pointer, element, [&](Value old) {
         arguments.front() = old;
         return applyRegion(op.getUpdate(), arguments)[0];

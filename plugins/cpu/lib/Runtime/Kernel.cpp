@@ -8,9 +8,16 @@
 #include "llvm/Support/FormatVariadic.h"
 
 #include <atomic>
+#include <chrono>
 #include <cstring>
 
 using namespace flagtree::cpu;
+
+static int64_t readClock() {
+  return std::chrono::nanoseconds(
+             std::chrono::steady_clock::now().time_since_epoch())
+      .count();
+}
 
 /// Kernels reach nothing else in the process.
 static void *findSymbol(llvm::StringRef name) {
@@ -20,6 +27,7 @@ static void *findSymbol(llvm::StringRef name) {
       .Case("read_window", reinterpret_cast<void *>(readWindow))
       .Case("write_window", reinterpret_cast<void *>(writeWindow))
       .Case("print", reinterpret_cast<void *>(print))
+      .Case("clock", reinterpret_cast<void *>(readClock))
       .Case("memcpy", reinterpret_cast<void *>(std::memcpy))
       .Case("memmove", reinterpret_cast<void *>(std::memmove))
       .Case("memset", reinterpret_cast<void *>(std::memset))

@@ -5,7 +5,11 @@ from flagtree.plugin import Exclusion
 
 
 def list_exclusions() -> list[Exclusion]:
-    exclusions = [Exclusion("test_assembly_for_another_chip*", "PTX is this chip's own")]
+    exclusions = [
+        Exclusion("test_assembly_for_another_chip*", "PTX is this chip's own"),
+        Exclusion("test_other_fp8_kinds[float8e4b8]", "Triton has this type only on AMD"),
+        Exclusion("test_other_fp8_kinds[float8e5b16]", "Triton has this type only on AMD"),
+    ]
     if triton_compat.release() == (3, 6):
         inherited = "stock Triton 3.6 gives the same wrong result on sm90"
         exclusions += [

@@ -25,6 +25,7 @@ def ScalarizeAdvance : Pass<"flagtree-scalarize-advance"> {
   let description = [{
     After `pointers += step`, the tile is its initial value plus the sum of
     the steps. Written that way, the access analysis sees through the loop.
+    Consecutive advances, as in an unrolled loop, become one too.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect"];
 }

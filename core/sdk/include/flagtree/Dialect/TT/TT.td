@@ -14,8 +14,13 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 class TT_Op<string mnemonic, list<Trait> traits = []>
     : Op<TT_Dialect, mnemonic, traits>;
 
-// `to`, where present, has the type that `function` derives from `from`'s.
-class TT_Derived<string to, string function, string from>
+// `to` has the type that `function` derives from `from`'s.
+class TT_Follows<string to, string function, string from>
+    : TypesMatchWith<to # " matches " # from, from, to,
+                     "::flagtree::tt::" # function # "($_self)">;
+
+// The same for an optional `to`.
+class TT_FollowsIfPresent<string to, string function, string from>
     : OptionalTypesMatchWith<to # " matches " # from, from, to,
                              "::flagtree::tt::" # function # "($_self)">;
 
@@ -240,7 +245,7 @@ def TT_ScanOp : TT_AlongAxis<"scan", (ins BoolAttr:$reverse)>;
 def TT_ScanReturnOp : TT_Terminator<"scan.return", "ScanOp">;
 
 def TT_HistogramOp : TT_Op<"histogram",
-    [Pure, TT_Derived<"mask", "getMaskType", "src">]> {
+    [Pure, TT_FollowsIfPresent<"mask", "getMaskType", "src">]> {
   let arguments = (ins TT_IntTile:$src, Optional<TT_Bools>:$mask);
   let results = (outs TT_IntTile:$result);
   let assemblyFormat =
@@ -280,9 +285,9 @@ def TT_DotScaledOp : TT_Op<"dot_scaled", [Pure, AttrSizedOperandSegments,
 //===-- Memory ------------------------------------------------------------===//
 
 class TT_Access<string mnemonic, string value, list<Trait> traits = []>
-    : TT_Op<mnemonic, traits # [TT_Derived<"mask", "getMaskType", "ptr">,
-        TypesMatchWith<value # " matches ptr", "ptr", value,
-                       "::flagtree::tt::getLoadedType($_self)">]>;
+    : TT_Op<mnemonic, traits # [
+        TT_FollowsIfPresent<"mask", "getMaskType", "ptr">,
+        TT_Follows<value, "getLoadedType", "ptr">]>;
 
 defvar TT_CacheKeywords = (ins OptionalAttr<TT_CacheModifier>:$cache,
                                OptionalAttr<TT_Eviction>:$evict);
@@ -292,7 +297,7 @@ defvar TT_AtomicKeywords = (ins TT_Ordering:$sem, TT_Scope:$scope);
 
 def TT_LoadOp : TT_Access<"load", "result", [AttrSizedOperandSegments,
     DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
-    TT_Derived<"other", "getLoadedType", "ptr">]> {
+    TT_FollowsIfPresent<"other", "getLoadedType", "ptr">]> {
   let arguments = !con((ins TT_Pointers:$ptr, Optional<TT_Bools>:$mask,
                             Optional<TT_Values>:$other,
                             DefaultValuedAttr<BoolAttr, "false">:$isVolatile),
@@ -350,7 +355,9 @@ def TT_AtomicStoreOp : TT_Access<"atomic_store", "value"> {
   }];
 }
 
-def TT_AtomicPollOp : TT_Op<"atomic_poll"> {
+def TT_AtomicPollOp : TT_Op<"atomic_poll", [
+    TT_Follows<"expected", "getLoadedType", "ptr">,
+    TT_Follows<"result", "getMaskType", "ptr">]> {
   let arguments = !con((ins TT_Pointers:$ptr, TT_Ints:$expected,
                             Optional<I64>:$timeout), TT_AtomicKeywords);
   let results = (outs TT_Bools:$result);

@@ -142,6 +142,12 @@ def Tile_MathOp : Tile_Op<"math", [Pure] # ElementwiseMappable.traits> {
   }];
 }
 
+def Tile_ClockOp : Tile_Op<"clock"> {
+  let summary = "Nanoseconds since some fixed moment";
+  let results = (outs I64:$result);
+  let assemblyFormat = "attr-dict";
+}
+
 def Tile_PrintOp : Tile_Op<"print", [MemoryEffects<[MemWrite]>]> {
   let summary = "Prints a line for each element of `value`, or one without it";
   let arguments = (ins StrAttr:$prefix, Optional<AnyType>:$value,
