@@ -60,7 +60,7 @@ def _examine_plugins(report: Report) -> None:
 def _examine_choice(report: Report) -> None:
     from flagtree import _selection
 
-    if triton_compat.requested_backend() == "off" or not triton_compat.is_installed():
+    if _selection.is_off():
         report.backend, report.reason = "off", _selection.why_off()
         return
     # The report already explains each plugin that the choice would warn of.

@@ -62,6 +62,8 @@ def _choose_automatically() -> Choice:
 @functools.cache
 def choose() -> Choice:
     """Raises `BackendError` if the environment asks for a backend that cannot be used."""
+    if is_off():
+        return Choice(None, why_off())
     requests = {
         "FLAGTREE_BACKEND": triton_compat.requested_backend(),
         "TRITON_DEFAULT_BACKEND": os.environ.get("TRITON_DEFAULT_BACKEND", ""),
@@ -119,12 +121,16 @@ def _activate(name: str | None, driver: object) -> tuple[str | None, object]:
 
 
 def use(backend: str) -> ExitStack:
-    if triton_compat.requested_backend() == "off" or not triton_compat.is_installed():
+    if is_off():
         raise BackendError(f"cannot use {backend!r}: {why_off()}")
     name = backend.strip().lower()
     restore = ExitStack()
     restore.callback(_activate, *_activate(name, _get_driver(name)))
     return restore
+
+
+def is_off() -> bool:
+    return triton_compat.requested_backend() == "off" or not triton_compat.is_installed()
 
 
 def why_off() -> str:
