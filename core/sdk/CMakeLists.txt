@@ -7,6 +7,13 @@ file(GLOB llvm_archives "${FLAGTREE_LLVM}/lib/libMLIR*.a" "${FLAGTREE_LLVM}/lib/
 file(GLOB sources CONFIGURE_DEPENDS lib/Support/*.cpp)
 add_library(FlagTreeBase STATIC ${sources})
 target_precompile_headers(FlagTreeBase PRIVATE lib/Precompiled.h)
+# An upgraded system header keeps an old date, so only clang notices that this is stale.
+set(precompiled "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/FlagTreeBase.dir/cmake_pch.hxx.pch")
+execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -verify-pch "${precompiled}"
+                OUTPUT_QUIET ERROR_VARIABLE complaint)
+if(complaint MATCHES "has been modified")
+  file(REMOVE "${precompiled}")
+endif()
 target_include_directories(FlagTreeBase PUBLIC include)
 target_include_directories(FlagTreeBase SYSTEM PUBLIC
   "${CMAKE_BINARY_DIR}/generated" "${FLAGTREE_LLVM}/include")
