@@ -193,11 +193,14 @@ def install_built_wheels(session: nox.Session, triton: str, *needs: str) -> None
 @nox.parametrize("triton", RELEASES)
 def matrix(session: nox.Session, triton: str) -> None:
     """What depends on Triton's release, from the same wheels on each."""
+    if triton == "3.9.0" and sys.version_info < (3, 11):
+        session.skip("Triton 3.9 needs Python 3.11")
     install_built_wheels(session, triton)
     tests = "tests/test_examples.py", "tests/test_cross_compile.py", "plugins/nvidia/tests"
     command = "pytest", "-q", "-n", "auto", *session.posargs
     session.run(*command, *tests)
-    session.run(*command, "--pyargs", "flagtree.conformance", env={"FLAGTREE_SEEDS": "0:40"})
+    environment = {"FLAGTREE_BACKEND": "cpu", "FLAGTREE_SEEDS": "0:40"}
+    session.run(*command, "--pyargs", "flagtree.conformance", env=environment)
 
 
 def run_outside_suite(
@@ -252,7 +255,7 @@ def generated(session: nox.Session) -> None:
     """10,000 generated kernels against NumPy, or the seeds given as START:STOP."""
     install_everything(session)
     seeds = session.posargs[0] if session.posargs else "0:10000"
-    pytest(session, CONFORMANCE / "test_generated.py", FLAGTREE_SEEDS=seeds)
+    pytest(session, CONFORMANCE / "test_generated.py", FLAGTREE_SEEDS=seeds, FLAGTREE_BACKEND="cpu")
 
 
 @nox.session

@@ -94,6 +94,19 @@ def test_a_backend_without_its_device_is_not_replaced(tmp_path):
     assert "the backend 'nvidia' cannot be used" in output and "Remedy" in output
 
 
+@pytest.mark.parametrize(
+    "environment, cause",
+    [
+        ({"FLAGTREE_CPU_ISA": "avx3"}, "unknown instruction set 'avx3'"),
+        ({"FLAGTREE_BACKEND": "cpu", "TRITON_DEFAULT_BACKEND": "amd"}, "contradicts"),
+    ],
+)
+def test_without_a_usable_backend_a_launch_and_doctor_name_the_cause(tmp_path, environment, cause):
+    output = run_source(tmp_path, ADD_KERNEL, "check_add()", status=1, **environment, **NO_GPU)
+    assert "BackendError" in output and cause in output.splitlines()[-1]
+    assert cause in doctor(status=1, **environment, **NO_GPU)["reason"]
+
+
 @pytest.mark.parametrize("source, cause", BROKEN.values(), ids=BROKEN)
 def test_a_broken_plugin_harms_only_itself(tmp_path, source, cause):
     environment = install_plugin(tmp_path, source)
@@ -151,7 +164,7 @@ def test_an_unsupported_release_is_explained(tmp_path, version):
     output = run_source(tmp_path, pretend, ADD_KERNEL, "check_add()", status=1, **NO_GPU)
     assert f"Triton {version} is not supported" in output.splitlines()[-1]
     command = "from flagtree._cli import main; raise SystemExit(main(['doctor']))"
-    assert "pip install 'triton>=3.5,<3.10'" in run_source(
+    assert "pip install 'triton>=3.5.1,<3.10'" in run_source(
         tmp_path, pretend, command, status=1, **NO_GPU
     )
 

@@ -26,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     doctor = commands.add_parser(
         "doctor",
         help="show what is installed, which backend is chosen and what is missing",
-        epilog="The exit status is 1 if no backend can run kernels.",
+        epilog="The exit status is 1 if FlagTree is on and has no backend to choose.",
     )
     doctor.add_argument("--json", action="store_true", help="print the report as JSON")
     doctor.set_defaults(run=_run_doctor)

@@ -67,12 +67,11 @@ def _examine_choice(report: Report) -> None:
     logging.getLogger("flagtree").setLevel(logging.ERROR)
     try:
         choice = _selection.choose()
+        report.backend, report.reason = choice.backend, choice.reason
     except BackendError as error:
         report.reason = str(error)
-        return
-    report.backend, report.reason = choice.backend, choice.reason
-    if choice.backend is None:
-        report.problems.append(Problem("no backend can run kernels", "pip install flagtree-cpu"))
+    if report.backend is None and all(plugin.name != "cpu" for plugin in report.plugins):
+        report.problems.append(Problem("no plugin runs on the host", "install flagtree-cpu"))
 
 
 def examine() -> Report:
@@ -86,7 +85,9 @@ def examine() -> Report:
         report.versions["triton"] = triton_compat.version()
     except Exception as error:
         report.reason = f"importing Triton raised {type(error).__name__}: {error}"
-        report.problems.append(Problem(report.reason, "pip install --force-reinstall triton"))
+        report.problems.append(
+            Problem(report.reason, f"pip install --force-reinstall {triton_compat.REQUIREMENT}")
+        )
         return report
     _examine_plugins(report)
     _examine_choice(report)

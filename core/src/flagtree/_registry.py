@@ -33,10 +33,10 @@ def _dotted(version: tuple[int, ...]) -> str:
 def unsupported_triton() -> Failure | None:
     if triton_compat.is_supported():
         return None
-    oldest, (major, minor) = _dotted(triton_compat.OLDEST_RELEASE), triton_compat.NEWEST_RELEASE
+    oldest, newest = map(_dotted, (triton_compat.OLDEST_RELEASE, triton_compat.NEWEST_RELEASE))
     return Failure(
-        f"Triton {triton_compat.version()} is not supported, only {oldest} to {major}.{minor}",
-        f"pip install 'triton>={oldest},<{major}.{minor + 1}'",
+        f"Triton {triton_compat.version()} is not supported, only {oldest} to {newest}",
+        f"pip install {triton_compat.REQUIREMENT}",
     )
 
 
@@ -48,7 +48,7 @@ def _load(entry: EntryPoint, distribution: str) -> Plugin | Failure:
             return Failure(
                 f"it was built for plugin interface {major}.{minor}, "
                 f"but flagtree-core offers {_dotted(INTERFACE_VERSION)}",
-                f"pip install --upgrade flagtree-core {distribution}",
+                f"install releases of flagtree-core and {distribution} that belong together",
             )
         plugin = module.load()
         if not isinstance(plugin, Plugin):
@@ -56,7 +56,7 @@ def _load(entry: EntryPoint, distribution: str) -> Plugin | Failure:
     except (Exception, SystemExit) as error:
         return Failure(
             f"loading it raised {type(error).__name__}: {error}",
-            f"pip install --force-reinstall --no-deps {distribution}",
+            f"reinstall {distribution}, or uninstall it",
             error,
         )
     return plugin

@@ -51,36 +51,37 @@ def _choose_automatically() -> Choice:
     stock = [name for name in triton_compat.stock_backends() if name not in plugins]
     accelerators = [name for name, plugin in plugins.items() if plugin.is_accelerator]
     hosts = [name for name in plugins if name not in accelerators]
+    absent = []
     for name in (*accelerators, *stock, *hosts):
         found = probe(name)
         if found.present:
             why = "no accelerator is present" if name in hosts else "its accelerator is present"
             return Choice(name, f"{why} ({found.detail})")
-    return Choice(None, "no accelerator is present, and no working plugin runs on the host")
+        if name in plugins:
+            absent.append(f"{name}: {found.detail}")
+    absent += [f"{name}: {failure.cause}" for name, failure in _registry.broken().items()]
+    if absent:
+        raise BackendError(f"no backend can run kernels ({'; '.join(absent)})")
+    return Choice(None, "no accelerator is present, and no plugin is installed")
 
 
 @functools.cache
 def choose() -> Choice:
-    """Raises `BackendError` if the environment asks for a backend that cannot be used."""
+    """Raises `BackendError` if the requested backend, or every installed plugin, is unusable."""
     if is_off():
         return Choice(None, why_off())
-    requests = {
-        "FLAGTREE_BACKEND": triton_compat.requested_backend(),
-        "TRITON_DEFAULT_BACKEND": os.environ.get("TRITON_DEFAULT_BACKEND", ""),
-    }
-    for variable, name in requests.items():
-        if not name:
-            continue
+    ours, tritons = triton_compat.requested_backend(), os.environ.get("TRITON_DEFAULT_BACKEND")
+    if ours:
         # This variable names a plugin: a stock backend of that name is no substitute.
-        if variable == "FLAGTREE_BACKEND":
-            _registry.require(name)
+        _registry.require(ours)
+    if ours and tritons and ours != tritons:
+        raise BackendError(f"FLAGTREE_BACKEND={ours} contradicts TRITON_DEFAULT_BACKEND={tritons}")
+    if name := ours or tritons:
         _require_device(name)
-        return Choice(name, f"{variable}={name}")
+        return Choice(name, f"{'FLAGTREE_BACKEND' if ours else 'TRITON_DEFAULT_BACKEND'}={name}")
 
     choice = _choose_automatically()
     for name, failure in _registry.broken().items():
-        if choice.backend is None:
-            _registry.require(name)
         _log.warning(
             "flagtree: the plugin %r is not used, as %s. Run `flagtree doctor`.",
             name,

@@ -28,7 +28,12 @@ _OTHER_CHIPS_OPTIONS = frozenset(
         "enable_ubuf_saving",
         "limit_auto_multi_buffer_of_local_buffer",
         "limit_auto_multi_buffer_only_for_local_buffer",
+        "grf_mode",
         "multibuffer",
+        "num_buffers_warp_spec",
+        "num_consumer_groups",
+        "reg_dec_producer",
+        "reg_inc_consumer",
         "num_threads",
         "sched4reg",
         "set_workspace_multibuffer",
@@ -65,7 +70,7 @@ class Options:
     backend_name: str = ""
     debug: bool = False
     sanitize_overflow: bool = True
-    enable_fp_fusion: bool = dataclasses.field(default_factory=triton_compat.default_fp_fusion)
+    enable_fp_fusion: bool = True
     ir_override: str | None = None
     supported_fp8_dtypes: tuple[str, ...] = ("fp8e4b15", "fp8e4b8", "fp8e4nv", "fp8e5", "fp8e5b16")
     deprecated_fp8_dot_operand_dtypes: tuple[str, ...] = ()
@@ -114,6 +119,7 @@ class TileBackend(BaseBackend):  # type: ignore[misc]
         own = [field.name for field in dataclasses.fields(self.options_class)]
         drop_foreign_options(options, own)
         given = {name: options[name] for name in own if options.get(name) is not None}
+        given["enable_fp_fusion"] = triton_compat.fp_fusion(given.get("enable_fp_fusion"))
         return self.options_class(
             **given | {"arch": self.target.arch, "backend_name": self.target.backend}
         )

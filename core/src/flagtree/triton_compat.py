@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
 
 OLDEST_RELEASE, NEWEST_RELEASE = (3, 5), (3, 9)
+REQUIREMENT = "'triton>=3.5.1,<3.10'"
 _ENTRY_POINT = "flagtree"
 _EXTRA = "triton.language.extra"
 _loading = threading.RLock()
@@ -216,8 +217,11 @@ def binary_stage(name: str) -> str:
     return "hsaco" if _knobs().compilation.store_binary_only else name
 
 
-def default_fp_fusion() -> bool:
-    return _knobs().language.default_fp_fusion is not False
+def fp_fusion(requested: bool | None) -> bool:
+    language = _knobs().language
+    if getattr(language, "force_disable_fp_fusion", False):
+        return False
+    return bool(language.default_fp_fusion if requested is None else requested)
 
 
 def inspect_stages(backend: object, stages: object, options: object, language: object) -> None:

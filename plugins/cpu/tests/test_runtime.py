@@ -183,9 +183,16 @@ def test_scalars_arrive_unchanged(a, b, c, d, e):
     assert out.tolist() == [a, b, c, d, torch.tensor(e).view(torch.int32).item()]
 
 
-def test_a_scalar_that_does_not_fit_is_refused():
-    with pytest.raises(OverflowError, match="'b' does not fit in i32"):
-        store_scalars[(1,)](torch.zeros(5, dtype=torch.int64), 0, 2**31, 0, 0, 0.0)
+@pytest.mark.parametrize("name, value", [("a", -129), ("b", 2**32), ("d", 2**32), ("d", -(2**40))])
+def test_a_scalar_that_does_not_fit_is_refused(name, value):
+    scalars = dict.fromkeys("abcde", 0) | {name: value}
+    with pytest.raises(OverflowError, match=f"'{name}' does not fit in"):
+        store_scalars[(1,)](torch.zeros(5, dtype=torch.int64), **scalars)
+
+
+def test_an_integer_may_be_given_with_either_sign():
+    store_scalars[(1,)](out := torch.zeros(5, dtype=torch.int64), 200, 2**31 + 5, 2**64 - 1, -1, 0)
+    assert out.tolist() == [-56, 5 - 2**31, -1, 2**32 - 1, 0]
 
 
 def compile_copy(target):

@@ -48,7 +48,7 @@ Launcher::Parameter Launcher::parseParameter(std::string name,
                   .Cases({"fp64", "f64"}, Kind::Double)
                   .Default(std::nullopt);
   if (!kind && isInteger && (spelling[0] == 'i' || spelling[0] == 'u'))
-    kind = spelling[0] == 'i' ? Kind::Signed : Kind::Unsigned;
+    kind = Kind::Integer;
   if (!kind)
     throw py::type_error("argument '" + name + "' has the type " + spelling +
                          ", which cannot be passed to a kernel");
@@ -97,13 +97,15 @@ Slot Launcher::packNumber(const Parameter &parameter, py::handle value) {
   switch (parameter.kind) {
   case Kind::Bool:
     return PyObject_IsTrue(value.ptr());
-  case Kind::Unsigned:
-    return PyLong_AsUnsignedLongLongMask(value.ptr());
-  case Kind::Signed: {
-    int64_t number = PyLong_AsLongLong(value.ptr());
-    // TTIR's integers have no sign, so a byte may be given either way.
-    if (!llvm::isIntN(parameter.bits, number) &&
-        !(parameter.bits == 8 && llvm::isUInt<8>(number)))
+  case Kind::Integer: {
+    int overflow;
+    int64_t number = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+    if (overflow > 0 && parameter.bits == 64)
+      return PyLong_AsUnsignedLongLong(
+          py::int_(py::reinterpret_borrow<py::object>(value)).ptr());
+    // TTIR's integers have no sign, so the same bits may be given either way.
+    if (overflow || !(llvm::isIntN(parameter.bits, number) ||
+                      llvm::isUIntN(parameter.bits, number)))
       PyErr_SetString(PyExc_OverflowError, "out of range");
     return number;
   }

@@ -34,7 +34,7 @@ class _Utils:
     def load_binary(name: str, code: bytes, scratch_bytes: int, device: object) -> tuple[Any, ...]:
         """The module, the function, registers, spills, and the most threads in a block."""
         kernel = _native.Kernel(name, code, scratch_bytes)
-        return kernel, kernel, 0, 0, 1 << 30
+        return kernel, kernel, 1, 0, 1 << 30
 
     @staticmethod
     def unload_module(module: object) -> None:
@@ -42,7 +42,14 @@ class _Utils:
 
     @staticmethod
     def get_device_properties(device: object) -> dict[str, int]:
-        return {"max_shared_mem": MAX_TILE_BYTES, "multiprocessor_count": _native.count_threads()}
+        # Programs written for GPUs read all of these, and size their grids by the registers.
+        return {
+            "max_shared_mem": MAX_TILE_BYTES,
+            "multiprocessor_count": _native.count_threads(),
+            "max_num_regs": 65536,
+            "warpSize": 1,
+            **dict.fromkeys(("sm_clock_rate", "mem_clock_rate", "mem_bus_width"), 0),
+        }
 
 
 class _Timing:

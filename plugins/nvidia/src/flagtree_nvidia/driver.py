@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from importlib.util import find_spec
 from typing import Any
@@ -48,7 +49,17 @@ def probe() -> Probe:
     return Probe(True, f"torch finds {torch.cuda.device_count()} GPUs")
 
 
+#: These serve stock's launcher, which only rare kernels use. They need a C compiler.
+_STOCK_HELPERS = (
+    "build_signature_metadata", "fill_tma_descriptor", "fill_tma_descriptor_im2col",
+    "fill_tma_descriptor_tiled", "is_stream_capturing", "launch",
+)  # fmt: skip
+_build_stock_helpers = functools.cache(_stock.CudaUtils)
+
+
 class _Utils:
+    get_current_device = staticmethod(_native.get_current_device)
+    set_current_device = staticmethod(_native.set_current_device)
     load_binary = staticmethod(_native.load_binary)
     set_printf_fifo_size = staticmethod(_native.set_printf_fifo_size)
     cuOccupancyMaxActiveClusters = staticmethod(_native.count_active_clusters)
@@ -65,11 +76,18 @@ class _Utils:
             name: _native.get_device_attribute(code, device) for name, code in _PROPERTIES.items()
         }
 
+    @staticmethod
+    def get_device_capability(device: int) -> tuple[int, ...]:
+        return tuple(_native.get_device_attribute(part, device) for part in _CAPABILITY)
+
+    @staticmethod
+    def get_default_stream(device: int) -> int:
+        return 0
+
     def __getattr__(self, name: str) -> Any:
-        """The rest of stock's helpers serve its own launcher. They need a C compiler."""
-        if name.startswith("_"):
+        if name not in _STOCK_HELPERS:
             raise AttributeError(name)
-        return getattr(_stock.CudaUtils(), name)
+        return getattr(_build_stock_helpers(), name)
 
 
 class NvidiaDriver(Driver, _StockDriver):  # type: ignore[misc]
@@ -80,12 +98,10 @@ class NvidiaDriver(Driver, _StockDriver):  # type: ignore[misc]
         if find_spec("torch"):
             GPUDriver.__init__(self)
             return
-        self.get_current_device = _native.get_current_device
-        self.set_current_device = _native.set_current_device
-        self.get_current_stream = lambda device: 0
-        self.get_device_capability = lambda device: tuple(
-            _native.get_device_attribute(part, device) for part in _CAPABILITY
-        )
+        self.get_current_device = _Utils.get_current_device
+        self.set_current_device = _Utils.set_current_device
+        self.get_current_stream = _Utils.get_default_stream
+        self.get_device_capability = _Utils.get_device_capability
 
     def get_device_name(self) -> str:
         return _native.get_device_name(self.get_current_device())

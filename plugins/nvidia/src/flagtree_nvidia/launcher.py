@@ -72,8 +72,9 @@ def _with_scratch(native: launch.Launcher, metadata: Any) -> launch.Launcher:
 
 def make_launcher(source: Any, metadata: Any) -> launch.Launcher:
     launch.require_backend(metadata, "cuda")
-    if "gsan" in getattr(metadata, "instrumentation_mode", ""):
-        # Triton's race detector passes state of its own, which only its launcher knows.
+    # Triton's race detector passes state of its own, and raw tensor maps are stock's objects.
+    is_instrumented = "gsan" in getattr(metadata, "instrumentation_mode", "")
+    if is_instrumented or "nvTmaDesc" in source.signature.values():
         stock: launch.Launcher = triton_compat.stock_cuda()[1].CudaLauncher(source, metadata)
         return stock
 
