@@ -29,5 +29,6 @@ def test_error_bound(name, fused):
     rounded = exact.float()
     finite = rounded.isfinite()
     torch.testing.assert_close(out[~finite], rounded[~finite], equal_nan=True)
+    assert torch.equal(out[:2].signbit(), rounded[:2].signbit())
     spacing = rounded.abs().nextafter(torch.tensor(torch.inf)) - rounded.abs()
     assert ((out - exact).abs() / spacing)[finite].max() <= ULPS[name]

@@ -104,6 +104,8 @@ Value AccessAnalysis::deriveUniform(Value tile) {
   }
   Value result = builder.clone(*op, scalars)->getResult(0);
   result.setType(getElementTypeOrSelf(tile));
+  // Hints such as `tt.contiguity` have an entry for each dimension of the tile.
+  result.getDefiningOp()->setDiscardableAttrs(ArrayRef<NamedAttribute>());
   return result;
 }
 

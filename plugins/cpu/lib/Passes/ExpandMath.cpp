@@ -80,6 +80,11 @@ static Value expandInline(Builder &b, Operation *op) {
 namespace {
 struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
   void runOnOperation() override {
+    // MLIR's approximation loses the sign of zero.
+    rewriteEach<math::ErfOp>(getOperation(), [](Builder &b, math::ErfOp erf) {
+      Expr x(b, erf.getOperand());
+      replaceOp(erf, Value(x.call<math::ErfOp>().call<math::CopySignOp>(x)));
+    });
     RewritePatternSet patterns(&getContext());
     populatePolynomialApproximateErfPattern(patterns);
     populatePolynomialApproximateTanhPattern(patterns);

@@ -43,3 +43,17 @@ tt.func @pipelined_loop(%base: !tt.ptr<f16> {tt.divisibility = 16 : i32}, %n: i3
   } {tt.num_stages = 3 : i32}
   tt.return
 }
+
+// CHECK-LABEL: @hint_on_a_uniform_tile
+// CHECK: arith.addi %{{.*}}, %{{[a-z0-9]*}} : i32
+// CHECK: scf.if
+tt.func @hint_on_a_uniform_tile(%base: !tt.ptr<f16> {tt.divisibility = 16 : i32}, %n: i32, %x: tensor<256xf16>) {
+  %range = tt.make_range {start = 0 : i32, end = 256 : i32} : tensor<256xi32>
+  %halves = tt.splat %n : i32 -> tensor<256xi32>
+  %sizes = arith.addi %halves, %halves {tt.constancy = dense<256> : tensor<1xi32>} : tensor<256xi32>
+  %mask = arith.cmpi slt, %range, %sizes : tensor<256xi32>
+  %bases = tt.splat %base : !tt.ptr<f16> -> tensor<256x!tt.ptr<f16>>
+  %p = tt.addptr %bases, %range : tensor<256x!tt.ptr<f16>>, tensor<256xi32>
+  tt.store %p, %x, %mask : tensor<256x!tt.ptr<f16>>
+  tt.return
+}

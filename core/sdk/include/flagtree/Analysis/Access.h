@@ -62,11 +62,12 @@ private:
   std::optional<AffineTile> getExact(mlir::Value integers, bool isSigned);
   AffineTile getConstantTile(mlir::Value scalar, size_t rank);
 
-  /// Caches `derive(value)`, and gives up on chains that would fill the stack.
+  /// Caches `derive(value)`, and gives up on long chains: their guards would
+  /// cost more than they save.
   template <typename Result>
   Result memoize(llvm::DenseMap<mlir::Value, Result> &cache, mlir::Value value,
                  Result (AccessAnalysis::*derive)(mlir::Value)) {
-    constexpr unsigned kMaxDepth = 256;
+    constexpr unsigned kMaxDepth = 48;
     if (auto known = cache.find(value); known != cache.end())
       return known->second;
     if (depth == kMaxDepth || !value.getDefiningOp())
