@@ -31,7 +31,7 @@ nox.options.sessions += [f"matrix(triton={release!r})" for release in ("3.6.0", 
 
 def run(session: nox.Session, tool: str, *arguments: str | Path, **environment: str) -> None:
     path = os.pathsep.join([str(BIN), os.environ["PATH"]])
-    session.run(BIN / tool, *arguments, env={"PATH": path, **environment})
+    session.run(BIN / tool, *arguments, external=True, env={"PATH": path, **environment})
 
 
 def install(session: nox.Session, *arguments: str | Path) -> None:

@@ -6,7 +6,7 @@ import triton
 import triton.language as tl
 from triton.language.extra.cpu import libdevice
 
-ULPS = {"exp": 2, "exp2": 2, "log": 2, "log2": 2, "sin": 2, "cos": 2, "erf": 5, "tanh": 8}
+ULPS = {"exp": 2, "exp2": 2, "log": 2, "log2": 2, "sin": 2, "cos": 2, "erf": 5, "tanh": 2}
 
 
 @triton.jit

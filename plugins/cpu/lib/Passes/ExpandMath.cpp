@@ -70,6 +70,7 @@ static Value expandInline(Builder &b, Operation *op) {
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](math::ExpOp) { return expandExp(x()); })
       .Case([&](math::Exp2Op) { return expandExp2(x()); })
+      .Case([&](math::TanhOp) { return expandTanh(x()); })
       .Case([&](math::LogOp) { return expandLog(x()); })
       .Case([&](math::Log2Op) { return expandLog2(x()); })
       .Case([&](math::SinOp) { return expandTrigonometric(b, op, expandSin); })
@@ -87,7 +88,7 @@ struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
     });
     RewritePatternSet patterns(&getContext());
     populatePolynomialApproximateErfPattern(patterns);
-    populatePolynomialApproximateTanhPattern(patterns);
+
     walkAndApplyPatterns(getOperation(), std::move(patterns));
 
     rewriteEach(getOperation(), [&](Builder &b, Operation *op) {

@@ -1,6 +1,6 @@
-// MLIR has approximations of these too, but its `log` ignores subnormals, and
-// its `sin` and `cos` lose digits from about 100 on. The polynomials here are
-// Chebyshev interpolants on each reduced range.
+// MLIR has approximations of these too, but its `log` ignores subnormals, its
+// `sin` and `cos` lose digits on large angles, and its `tanh` is less exact.
+// The polynomials here are Chebyshev interpolants on each reduced range.
 
 #include "Passes/VectorMath.h"
 
@@ -66,6 +66,18 @@ Expr cpu::expandExp2(Expr x) {
   Expr shifted = clamped + kRoundingShift;
   Expr r = (clamped - (shifted - kRoundingShift)) * numbers::ln2;
   return scaleExponential(r, shifted, x <= -150.0);
+}
+
+Expr cpu::expandTanh(Expr x) {
+  Expr magnitude = x.call<math::AbsFOp>(), z = x * x;
+  Expr small =
+      multiplyAdd(magnitude * z,
+                  polynomial(z, {-0.333333332, 0.133333036, -0.0539592596,
+                                 0.0217689187, -0.00834394551, 0.00229274482}),
+                  magnitude);
+  // The result is 1 from about 9 on, and the exponential must not overflow.
+  Expr large = x.like(1) - x.like(2) / (expandExp(magnitude.min(20.0) * 2) + 1);
+  return (magnitude < 0.625).select(small, large).call<math::CopySignOp>(x);
 }
 
 /// Splits `x` into `2^n * m` with `m` near 1, and combines `n` and `ln m`.

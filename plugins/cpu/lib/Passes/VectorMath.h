@@ -10,6 +10,7 @@ namespace flagtree::cpu {
 
 Expr expandExp(Expr x);
 Expr expandExp2(Expr x);
+Expr expandTanh(Expr x);
 Expr expandLog(Expr x);
 Expr expandLog2(Expr x);
 
