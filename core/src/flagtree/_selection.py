@@ -54,7 +54,7 @@ def _choose_automatically() -> Choice:
     absent = []
     for name in (*accelerators, *stock, *hosts):
         found = probe(name)
-        if found.present:
+        if found.present and not found.is_simulated:
             why = "no accelerator is present" if name in hosts else "its accelerator is present"
             return Choice(name, f"{why} ({found.detail})")
         if name in plugins:

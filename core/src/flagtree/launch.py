@@ -77,3 +77,22 @@ def require_backend(metadata: Any, backend: str) -> None:
             f"the kernel {metadata.name!r} was compiled for {metadata.target.backend!r}, "
             f"but the active backend runs {backend!r} kernels"
         )
+
+
+def describe_like_a_gpu(memory_bytes: int, cores: int) -> dict[str, int]:
+    """The device properties that programs written for GPUs read, and size their grids by."""
+    return {
+        "max_shared_mem": memory_bytes,
+        "multiprocessor_count": cores,
+        "max_num_regs": 65536,
+        "warpSize": 1,
+        **dict.fromkeys(("sm_clock_rate", "mem_clock_rate", "mem_bus_width"), 0),
+    }
+
+
+def name_cpp_type(type_name: str) -> str:
+    if type_name.startswith("*"):
+        return "void*"
+    if integer := re.fullmatch(r"([iu])(\d+)", type_name):
+        return f"{'u' * (integer[1] == 'u')}int{max(int(integer[2]), 8)}_t"
+    return "double"

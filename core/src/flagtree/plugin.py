@@ -12,7 +12,7 @@ from triton.backends.compiler import BaseBackend, GPUTarget
 from triton.backends.driver import DriverBase
 
 #: A plugin works if it was built for this major version and at most this minor one.
-INTERFACE_VERSION = (1, 0)
+INTERFACE_VERSION = (1, 1)
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Probe:
     present: bool
     detail: str
     remedy: str = ""
+    #: A simulated device is only used where its backend is asked for by name.
+    is_simulated: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Exclusion:
     reason: str
     #: False for tests that cannot even be run, as they hang or need too much.
     run: bool = True
+    #: If given, the test must fail with a `CompileError` that has this text.
+    refusal: str = ""
 
     def matches(self, name: str) -> bool:
         return fnmatchcase(name, self.pattern.replace("[", "[[]"))
@@ -69,3 +73,7 @@ class Plugin:
     #: A folder of packages that become `triton.language.extra.<package>`.
     language_extras: Path | None = None
     conformance_exclusions: Sequence[Exclusion] = ()
+    #: Functions of libdevice that programs for this chip expect in `triton.language.math`.
+    math_extras: Sequence[str] = ()
+    #: NumPy's names of types that the chip lacks. Generated kernels do without them.
+    missing_dtypes: Sequence[str] = ()

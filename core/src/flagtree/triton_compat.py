@@ -23,6 +23,7 @@ OLDEST_RELEASE, NEWEST_RELEASE = (3, 5), (3, 9)
 REQUIREMENT = "'triton>=3.5.1,<3.10'"
 _ENTRY_POINT = "flagtree"
 _EXTRA = "triton.language.extra"
+_MATH = "triton.language.math"
 _loading = threading.RLock()
 
 # Releases.
@@ -90,8 +91,33 @@ class _AwaitingFirstRead(ModuleType):
         found.pop(_ENTRY_POINT, None)
         if requested_backend() != "off":
             found = self.backends = _BackendTable(found)
+            sys.meta_path.insert(0, _AwaitingMath)
             sys.meta_path.append(_LanguageExtraFinder)
         return found
+
+
+class _AwaitingMath:
+    """Lets plugins add to `triton.language.math`, which Triton imports just before `extra`."""
+
+    @classmethod
+    def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name != _EXTRA:
+            return None
+        from importlib.util import find_spec
+
+        sys.meta_path.remove(cls)
+        vars(import_module(_MATH))["__getattr__"] = _find_math_extra
+        return find_spec(name)
+
+
+def _find_math_extra(name: str) -> Any:
+    # Python itself asks modules for dunders, also while Triton is being imported.
+    if not name.startswith("_"):
+        from flagtree import _registry
+
+        if any(name in plugin.math_extras for plugin in _registry.working().values()):
+            return getattr(libdevice(), name)
+    raise AttributeError(f"module {_MATH!r} has no attribute {name!r}")
 
 
 class _LanguageExtraFinder:
@@ -233,6 +259,11 @@ def inspect_stages(backend: object, stages: object, options: object, language: o
 def libdevice() -> ModuleType:
     """The libdevice of every backend: the SDK lowers the `__nv_` functions that it calls."""
     return import_module(f"{_EXTRA}.cuda.libdevice")
+
+
+def publish_libdevice(package: str) -> ModuleType:
+    """Makes `libdevice()` importable as a module of `package`."""
+    return sys.modules.setdefault(f"{package}.libdevice", libdevice())
 
 
 def stock_options() -> set[str]:

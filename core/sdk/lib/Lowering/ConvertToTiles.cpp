@@ -23,6 +23,12 @@ static void passGridAsArguments(func::FuncOp kernel) {
 /// Afterwards `tt.addptr` is a plain addition of byte addresses.
 static void turnPointersIntoAddresses(func::FuncOp kernel) {
   Type i64 = IntegerType::get(kernel.getContext(), 64);
+  for (auto [index, type] : llvm::enumerate(kernel.getArgumentTypes()))
+    if (auto pointer = dyn_cast<tt::PointerType>(type)) {
+      Type pointee = pointer.getPointee();
+      kernel.setArgAttr(index, tile::kPointeeAttr,
+                        TypeAttr::get(pointee.isIntOrFloat() ? pointee : i64));
+    }
   rewriteEach<tt::AddPtrOp>(kernel, [&](auto &b, tt::AddPtrOp add) {
     add.getOffsetMutable().set(Expr(b, add.getOffset()).to(i64) *
                                tt::getPointeeBytes(add.getType()));

@@ -7,14 +7,13 @@
 
 #include "flagtree/Dialect/TT/TT.h"
 #include "flagtree/Lowering/Passes.h"
-#include "flagtree/Support/Expr.h"
+#include "flagtree/Support/Builders.h"
 #include "flagtree/Support/Types.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace flagtree {
 
-using Values = llvm::SmallVector<mlir::Value>;
 using Converted = std::optional<Values>;
 using OpSwitch = llvm::TypeSwitch<mlir::Operation *, Converted>;
 
@@ -24,10 +23,6 @@ Converted convertLibdevice(mlir::ImplicitLocOpBuilder &b, mlir::Operation *op);
 Converted convertMemory(mlir::ImplicitLocOpBuilder &b, mlir::Operation *op);
 Converted convertReduction(mlir::ImplicitLocOpBuilder &b, mlir::Operation *op);
 Converted convertShape(mlir::ImplicitLocOpBuilder &b, mlir::Operation *op);
-
-/// The same elements in row-major order, in another shape.
-mlir::Value reshape(mlir::ImplicitLocOpBuilder &b, mlir::Value tile,
-                    llvm::ArrayRef<int64_t> shape);
 
 /// `mask`, or where there is none, one that holds on all of `masked`.
 mlir::Value getMaskOrTrue(mlir::ImplicitLocOpBuilder &b, mlir::Value mask,

@@ -2,25 +2,10 @@
 
 #include "Converters.h"
 
-#include "mlir/Dialect/Utils/ReshapeOpsUtils.h"
 #include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 using namespace flagtree;
-
-Value flagtree::reshape(ImplicitLocOpBuilder &b, Value tile,
-                        ArrayRef<int64_t> shape) {
-  auto from = cast<RankedTensorType>(tile.getType());
-  RankedTensorType to = from.clone(shape);
-  if (from == to)
-    return tile;
-  auto groups = getReassociationIndicesForReshape(from, to);
-  if (!groups)
-    return reshape(b, reshape(b, tile, from.getNumElements()), shape);
-  if (to.getRank() > from.getRank())
-    return tensor::ExpandShapeOp::create(b, to, tile, *groups);
-  return tensor::CollapseShapeOp::create(b, to, tile, *groups);
-}
 
 static Value createEmpty(ImplicitLocOpBuilder &b, Type type) {
   return tensor::EmptyOp::create(b, type, ValueRange());

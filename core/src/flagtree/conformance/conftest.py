@@ -4,13 +4,12 @@ import pytest
 import torch
 
 import flagtree
-from flagtree import _registry, _selection
 
-from .exclusions import exclude
+from .exclusions import exclude, get_active_plugin
 
 
 def pytest_collection_modifyitems(items):
-    plugin = _registry.working().get(_selection.choose().backend)
+    plugin = get_active_plugin()
     own = [item for item in items if item.path.parent == Path(__file__).parent]
     exclude(own, plugin.conformance_exclusions if plugin else ())
 

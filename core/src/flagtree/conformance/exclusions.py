@@ -1,10 +1,22 @@
+import re
+
 import pytest
+
+from flagtree import CompileError, _registry, _selection
+
+
+def get_active_plugin():
+    """None for a stock backend."""
+    return _registry.working().get(_selection.choose().backend)
 
 
 def exclude(items, exclusions, get_name=lambda item: item.name):
     """Marks pytest's `items`, so that an excluded test that passes counts as a failure."""
     for exclusion in exclusions:
-        failing = pytest.mark.xfail(reason=exclusion.reason, strict=True)
+        error = None
+        if exclusion.refusal:
+            error = pytest.RaisesExc(CompileError, match=re.escape(exclusion.refusal))
+        failing = pytest.mark.xfail(reason=exclusion.reason, strict=True, raises=error)
         for item in items:
             if exclusion.matches(get_name(item)):
                 item.add_marker(failing if exclusion.run else pytest.mark.skip(exclusion.reason))

@@ -49,13 +49,14 @@ class Kernel:
 
 
 class _Generator:
-    def __init__(self, seed):
+    def __init__(self, seed, missing_dtypes):
         self.random, data = random.Random(seed), np.random.default_rng(seed)
         pick = self.pick
         self.rows, self.columns = pick(
             (1, 1024), (1, 256), (1, 16), (4, 64), (16, 16), (32, 32), (64, 2), (8, 1)
         )
-        dtypes = self.random.choices(INTEGERS + 2 * FLOATS, k=3)
+        available = [dtype for dtype in INTEGERS + 2 * FLOATS if dtype not in missing_dtypes]
+        dtypes = self.random.choices(available, k=3)
         buffers = [
             (data.integers(-120, 120, SIZE) * (0.3 if dtype in FLOATS else 1)).astype(dtype)
             for dtype in dtypes
@@ -259,8 +260,8 @@ class _Generator:
                 return
 
 
-def generate(seed):
-    generator = _Generator(seed)
+def generate(seed, missing_dtypes=()):
+    generator = _Generator(seed, missing_dtypes)
     generator.add_access(writes=False, indent=0)
     generator.add_statements(4, indent=0)
     generator.add_access(writes=True, indent=0)

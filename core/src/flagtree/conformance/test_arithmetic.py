@@ -79,14 +79,23 @@ def converted(x, dtype, rounding=None):
     return out
 
 
-@pytest.mark.parametrize("source", [torch.bool, *SIGNED, *UNSIGNED, *FLOATS], ids=name)
+SOURCES = [torch.bool, *SIGNED, *UNSIGNED, *FLOATS]
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=name)
 def test_conversions(source):
     x = random(100, dtype=source)
-    for target in [torch.int8, torch.int64, torch.uint8, torch.uint32, torch.uint64, *FLOATS]:
+    for target in [torch.int8, torch.int64, torch.uint8, torch.uint32, torch.uint64, *FLOATS[:-1]]:
         if source.is_floating_point:
             x = 20 * random(100, dtype=source)
             x = x if target.is_signed else x.abs()
         assert_equal(converted(x, target), x.cpu().to(target))
+
+
+def test_conversions_to_float64():
+    for source in SOURCES:
+        x = random(100, dtype=source)
+        assert_equal(converted(x, torch.float64), x.cpu().double())
 
 
 def every_value(dtype):
@@ -172,15 +181,23 @@ def test_high_half_of_a_product(dtype):
 
 def test_scalar_arguments_and_tuples():
     @triton.jit
-    def kernel(outputs, flag, numbers, half: tl.float16, double: tl.float64):
+    def kernel(outputs, flag, numbers, half: tl.float16):
         tl.store(outputs[0], flag)
         tl.store(outputs[0] + 1, numbers[0] + numbers[1][0] + numbers[1][1])
         tl.store(outputs[1], half)
-        tl.store(outputs[1] + 1, double)
 
-    whole, real = poisoned(2, dtype=torch.int64), poisoned(2, dtype=torch.float64)
-    kernel[(1,)]((whole, real), True, (-7, (2**40, 1)), 0.1, 0.1)
-    assert whole.tolist() == [1, 2**40 - 6] and real.tolist() == [float(np.float16(0.1)), 0.1]
+    whole, real = poisoned(2, dtype=torch.int64), poisoned(1)
+    kernel[(1,)]((whole, real), True, (-7, (2**40, 1)), 0.1)
+    assert whole.tolist() == [1, 2**40 - 6] and real.tolist() == [float(np.float16(0.1))]
+
+
+def test_a_float64_argument():
+    @triton.jit
+    def kernel(out_ptr, number: tl.float64):
+        tl.store(out_ptr, number)
+
+    kernel[(1,)](out := poisoned(1, dtype=torch.float64), 0.1)
+    assert out.tolist() == [0.1]
 
 
 def test_random_numbers():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+from .exclusions import get_active_plugin
 from .generator import generate
 from .guard_pages import guarded
 
@@ -15,7 +16,8 @@ SEEDS = range(*map(int, os.environ.get("FLAGTREE_SEEDS", "0:200").split(":")))
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_generated_kernel(seed, tmp_path):
-    generated = generate(seed)
+    plugin = get_active_plugin()
+    generated = generate(seed, plugin.missing_dtypes if plugin else ())
     print(generated.source)
     path = tmp_path / "generated.py"
     path.write_text(

@@ -51,14 +51,22 @@ def apply(x_ptr, y_ptr, out_ptr, NAME: tl.constexpr):
     tl.store(out_ptr + offsets, result)
 
 
+def check_function(function, dtype, tolerance):
+    x = random(256, dtype=dtype) * torch.linspace(0.1, 3, 256)
+    y = random(256, dtype=dtype) if function in BINARY else None
+    apply[(1,)](x, y, out := torch.full_like(x, 77), function)
+    inputs = [tensor.double() for tensor in (x, y) if tensor is not None]
+    assert_close(out, (UNARY | BINARY)[function](*inputs), tolerance)
+
+
 @pytest.mark.parametrize("function", UNARY | BINARY)
 def test_libdevice(function):
-    for dtype, tolerance in ((torch.float32, 5e-6), (torch.float64, 1e-12)):
-        x = random(256, dtype=dtype) * torch.linspace(0.1, 3, 256)
-        y = random(256, dtype=dtype) if function in BINARY else None
-        apply[(1,)](x, y, out := torch.full_like(x, 77), function)
-        inputs = [tensor.double() for tensor in (x, y) if tensor is not None]
-        assert_close(out, (UNARY | BINARY)[function](*inputs), tolerance)
+    check_function(function, torch.float32, 5e-6)
+
+
+def test_libdevice_in_float64():
+    for function in UNARY | BINARY:
+        check_function(function, torch.float64, 1e-12)
 
 
 def test_directed_rounding():

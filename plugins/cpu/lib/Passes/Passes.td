@@ -38,16 +38,6 @@ def PlanScratch : Pass<"flagtree-cpu-plan-scratch", "::mlir::ModuleOp"> {
   }];
 }
 
-def DefineArithmetic : Pass<"flagtree-cpu-define-arithmetic"> {
-  let summary = "Give a result to arithmetic that would trap or be poison";
-  let description = [{
-    Kernels divide by the zeros in their masked-off lanes, which a GPU allows.
-    Long shifts and conversions out of range get a GPU's results too.
-  }];
-  let options = [Option<"fuseMultiplyAdd", "fuse-multiply-add", "bool", "false",
-                        "Allow a multiplication and an addition to round once">];
-}
-
 def ExpandMath : Pass<"flagtree-cpu-expand-math", "::mlir::ModuleOp"> {
   let summary = "Expand maths to vector code, or to a library call per lane";
   let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::scf::SCFDialect",

@@ -34,7 +34,7 @@ class CpuBackend(TileBackend):
             f"flagtree-cpu-emit-loops{{vector-bytes={isa.vector_bytes} "
             f"registers={isa.vector_registers}}}",
             "flagtree-cpu-plan-scratch",
-            f"flagtree-cpu-define-arithmetic{{fuse-multiply-add={options.enable_fp_fusion}}}",
+            f"flagtree-define-arithmetic{{fuse-multiply-add={options.enable_fp_fusion}}}",
             "flagtree-cpu-expand-math",
             "cse",
             "flagtree-cpu-convert-to-llvm",

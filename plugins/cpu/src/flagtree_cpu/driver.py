@@ -42,14 +42,7 @@ class _Utils:
 
     @staticmethod
     def get_device_properties(device: object) -> dict[str, int]:
-        # Programs written for GPUs read all of these, and size their grids by the registers.
-        return {
-            "max_shared_mem": MAX_TILE_BYTES,
-            "multiprocessor_count": _native.count_threads(),
-            "max_num_regs": 65536,
-            "warpSize": 1,
-            **dict.fromkeys(("sm_clock_rate", "mem_clock_rate", "mem_bus_width"), 0),
-        }
+        return launch.describe_like_a_gpu(MAX_TILE_BYTES, _native.count_threads())
 
 
 class _Timing:
@@ -105,11 +98,7 @@ class CpuDriver(Driver):
         return _native.count_threads()
 
     def map_python_to_cpp_type(self, ty: str) -> str:
-        if ty.startswith("*"):
-            return "void*"
-        if integer := re.fullmatch(r"([iu])(\d+)", ty):
-            return f"{'u' * (integer[1] == 'u')}int{max(int(integer[2]), 8)}_t"
-        return "double"
+        return launch.name_cpp_type(ty)
 
     def get_benchmarker(self) -> Any:
         return triton.testing.do_bench

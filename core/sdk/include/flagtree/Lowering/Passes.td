@@ -50,4 +50,15 @@ def ConvertToTiles : Pass<"flagtree-convert-to-tiles", "::mlir::func::FuncOp"> {
   ];
 }
 
+// A plugin runs this one itself, once no pass has to read addresses any more.
+def DefineArithmetic : Pass<"flagtree-define-arithmetic"> {
+  let summary = "Give a result to arithmetic that would trap or be poison";
+  let description = [{
+    Kernels divide by the zeros in their masked-off lanes, which a GPU allows.
+    Long shifts and conversions out of range get a GPU's results too.
+  }];
+  let options = [Option<"fuseMultiplyAdd", "fuse-multiply-add", "bool", "false",
+                        "Allow a multiplication and an addition to round once">];
+}
+
 #endif // FLAGTREE_LOWERING_PASSES_TD

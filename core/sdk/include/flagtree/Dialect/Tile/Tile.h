@@ -18,6 +18,9 @@ namespace flagtree::tile {
 constexpr unsigned kGridRank = 3;
 constexpr unsigned kGridArguments = 2 * kGridRank;
 
+/// On an argument that is an address: the type of what it points to.
+constexpr llvm::StringLiteral kPointeeAttr = "tile.pointee";
+
 /// Registers every dialect that appears in tile IR.
 void registerTileIRDialects(mlir::DialectRegistry &registry);
 

@@ -1,4 +1,4 @@
-#include "Passes/FloatFormats.h"
+#include "FloatFormats.h"
 #include "flagtree/Support/Types.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -33,7 +33,7 @@ struct Format {
 };
 } // namespace
 
-Expr cpu::decodeFloat(Expr bits, FloatType format) {
+Expr flagtree::decodeFloat(Expr bits, FloatType format) {
   Type f32 = bits.getBuilder().getF32Type();
   Format from(format), to(f32);
   Expr wide = bits.unsignedTo(bits.getBuilder().getI32Type());
@@ -57,7 +57,7 @@ Expr cpu::decodeFloat(Expr bits, FloatType format) {
       .bitcast(f32);
 }
 
-Expr cpu::encodeFloat(Expr value, FloatType format, bool towardZero) {
+Expr flagtree::encodeFloat(Expr value, FloatType format, bool towardZero) {
   Type source = getElementTypeOrSelf(value);
   Format from(source), to(format);
   Expr bits = value.bits(), magnitude = bits & from.magnitudeMask();

@@ -1,11 +1,11 @@
 // Conversions between float formats, in integer arithmetic.
 
-#ifndef FLAGTREE_CPU_PASSES_FLOATFORMATS_H
-#define FLAGTREE_CPU_PASSES_FLOATFORMATS_H
+#ifndef FLAGTREE_LOWERING_FLOATFORMATS_H
+#define FLAGTREE_LOWERING_FLOATFORMATS_H
 
 #include "flagtree/Support/Expr.h"
 
-namespace flagtree::cpu {
+namespace flagtree {
 
 /// The `f32` that the integers `bits` stand for in `format`.
 Expr decodeFloat(Expr bits, mlir::FloatType format);
@@ -14,6 +14,6 @@ Expr decodeFloat(Expr bits, mlir::FloatType format);
 /// formats saturate at their greatest finite value.
 Expr encodeFloat(Expr value, mlir::FloatType format, bool towardZero);
 
-} // namespace flagtree::cpu
+} // namespace flagtree
 
-#endif // FLAGTREE_CPU_PASSES_FLOATFORMATS_H
+#endif // FLAGTREE_LOWERING_FLOATFORMATS_H

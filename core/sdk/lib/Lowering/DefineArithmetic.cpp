@@ -1,13 +1,13 @@
-#include "Passes/Builders.h"
-#include "Passes/Passes.h"
+#include "flagtree/Lowering/Passes.h"
+#include "flagtree/Support/Builders.h"
 #include "flagtree/Support/Rewriting.h"
 #include "flagtree/Support/Types.h"
 
 using namespace mlir;
 
-namespace flagtree::cpu {
+namespace flagtree {
 #define GEN_PASS_DEF_DEFINEARITHMETIC
-#include "Passes.h.inc"
+#include "flagtree/Lowering/Passes.h.inc"
 
 /// Divides by 1 instead of by 0, and where the quotient would overflow.
 static void defineDivision(Builder &b, Operation *op, bool isSigned) {
@@ -69,4 +69,4 @@ struct DefineArithmetic : impl::DefineArithmeticBase<DefineArithmetic> {
   }
 };
 } // namespace
-} // namespace flagtree::cpu
+} // namespace flagtree

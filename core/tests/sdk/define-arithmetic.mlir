@@ -1,4 +1,4 @@
-// RUN: flagtree-opt %s -flagtree-cpu-define-arithmetic=fuse-multiply-add | FileCheck %s
+// RUN: flagtree-opt %s -flagtree-define-arithmetic=fuse-multiply-add | FileCheck %s
 
 // CHECK-LABEL: @kernel
 // CHECK-SAME: (%[[N:.*]]: i32, %[[D:.*]]: i32, %[[X:.*]]: f32)

@@ -1,0 +1,183 @@
+// Loops and branches. They carry scalars and small tiles; a large tile stays in
+// the spill area.
+
+#include "Fit/Emitter.h"
+
+using namespace mlir;
+
+namespace flagtree::ascend {
+
+bool Emitter::isLarge(Value source) const {
+  return isTile(source) && !plan.isSmall(getShape(source));
+}
+
+Value Emitter::getCarried(Value source) {
+  return isTile(source)
+             ? toStored(b, slice(source, getWhole(b, getShape(source)))[0])
+             : scalar(source);
+}
+
+void Emitter::setCarried(Value source, Value carried) {
+  if (isTile(source))
+    setTensor(source, fromStored(b, carried, getElementTypeOrSelf(source)));
+  else
+    scalars.map(source, carried);
+}
+
+Values Emitter::carryThroughLoop(Expr lower, Expr upper, int64_t step,
+                                 ValueRange tensors,
+                                 function_ref<Values(Expr, ValueRange)> body) {
+  auto pack = [&](ValueRange values) {
+    return llvm::map_to_vector(values,
+                               [&](Value value) { return toStored(b, value); });
+  };
+  auto unpack = [&](ValueRange carried) {
+    Values values;
+    for (auto [value, like] : llvm::zip_equal(carried, tensors))
+      values.push_back(fromStored(b, value, getElementTypeOrSelf(like)));
+    return values;
+  };
+  return unpack(createLoop(lower, upper, step, pack(tensors),
+                           [&](Expr index, ValueRange carried) {
+                             return pack(body(index, unpack(carried)));
+                           }));
+}
+
+Emitter::Channel Emitter::openChannel(ValueRange sources) {
+  Channel channel;
+  for (Value source : sources) {
+    Type element = getElementTypeOrSelf(source);
+    channel.homes.push_back(isLarge(source) ? std::optional(memory.allocate(
+                                                  getShape(source), element))
+                                            : std::nullopt);
+    if (!isLarge(source))
+      channel.types.push_back(isTile(source) ? getStoredType(getTensorType(
+                                                   getShape(source), element))
+                                             : element);
+  }
+  return channel;
+}
+
+Values Emitter::send(const Channel &channel, ValueRange sources) {
+  Values carried;
+  for (auto [source, home] : llvm::zip_equal(sources, channel.homes)) {
+    if (home)
+      write(*home, source);
+    else
+      carried.push_back(getCarried(source));
+  }
+  return carried;
+}
+
+void Emitter::receive(const Channel &channel, ValueRange sources,
+                      ValueRange carried) {
+  auto next = carried.begin();
+  for (auto [source, home] : llvm::zip_equal(sources, channel.homes)) {
+    if (home)
+      defineFrom(source, *home);
+    else
+      setCarried(source, *next++);
+  }
+}
+
+/// A large tile has two homes, as each step reads one while it writes the
+/// other. The loop carries which. Given `sum`, the loop is one that
+/// accumulates.
+Values Emitter::emitFor(scf::ForOp loop, Value sum) {
+  size_t sumIndex = sum ? *findSum(loop) : -1;
+  Values initial;
+  DenseMap<size_t, Window> homes;
+  for (auto [index, source] : llvm::enumerate(loop.getInitArgs())) {
+    if (index == sumIndex) {
+      initial.push_back(sum);
+    } else if (isLarge(source)) {
+      write(homes[index] =
+                memory.allocate(getShape(source), getElementTypeOrSelf(source),
+                                -1, /*copies=*/2),
+            source);
+      initial.push_back(i64(b, 0));
+    } else {
+      initial.push_back(getCarried(source));
+    }
+  }
+  auto getHome = [&](size_t index, Value side) {
+    Window home = homes[index];
+    home.offset = Expr(b, side) * countElements(home.shape) + home.offset;
+    return home;
+  };
+  auto bind = [&](ValueRange sources, ValueRange carried) {
+    for (auto [index, source, value] : llvm::enumerate(sources, carried)) {
+      if (index == sumIndex)
+        scalars.map(source, value);
+      else if (homes.contains(index))
+        defineFrom(source, getHome(index, value));
+      else
+        setCarried(source, value);
+    }
+  };
+
+  auto copy = scf::ForOp::create(b, scalar(loop.getLowerBound()),
+                                 scalar(loop.getUpperBound()),
+                                 scalar(loop.getStep()), initial);
+  copy.getBody()->clear();
+  b.setInsertionPointToEnd(copy.getBody());
+  scalars.map(loop.getInductionVar(), copy.getInductionVar());
+  bind(loop.getRegionIterArgs(), copy.getRegionIterArgs());
+  emitBlock(*loop.getBody());
+  Values next;
+  for (auto [index, source, carried] :
+       llvm::enumerate(loop.getYieldedValues(), copy.getRegionIterArgs())) {
+    if (homes.contains(index)) {
+      next.push_back(Expr(b, carried) ^ 1);
+      write(getHome(index, next.back()), source);
+    } else {
+      next.push_back(index == sumIndex ? scalar(source) : getCarried(source));
+    }
+  }
+  scf::YieldOp::create(b, next);
+  b.setInsertionPointAfter(copy);
+  if (!sum)
+    bind(loop.getResults(), copy.getResults());
+  return copy.getResults();
+}
+
+void Emitter::emitWhile(scf::WhileOp loop) {
+  Channel before = openChannel(loop.getInits()),
+          after = openChannel(loop.getResults());
+  auto copy = scf::WhileOp::create(
+      b, after.types, send(before, loop.getInits()), nullptr, nullptr);
+  b.setInsertionPointToEnd(copy.getBeforeBody());
+  receive(before, loop.getBeforeArguments(), copy.getBeforeArguments());
+  emitBlock(*loop.getBeforeBody());
+  scf::ConditionOp condition = loop.getConditionOp();
+  scf::ConditionOp::create(b, scalar(condition.getCondition()),
+                           send(after, condition.getArgs()));
+  b.setInsertionPointToEnd(copy.getAfterBody());
+  receive(after, loop.getAfterArguments(), copy.getAfterArguments());
+  emitBlock(*loop.getAfterBody());
+  scf::YieldOp::create(b, send(before, loop.getYieldOp().getOperands()));
+  b.setInsertionPointAfter(copy);
+  receive(after, loop.getResults(), copy.getResults());
+}
+
+/// Runs the first of `regions` whose condition holds, or else the last.
+void Emitter::emitBranches(Operation *op, ArrayRef<Value> conditions,
+                           ArrayRef<Region *> regions) {
+  Channel results = openChannel(op->getResults());
+  auto emitRegion = [&](Region *region) {
+    if (region->empty())
+      return Values();
+    emitBlock(region->front());
+    return send(results, region->front().getTerminator()->getOperands());
+  };
+  std::function<Values(size_t)> emitFrom = [&](size_t i) {
+    if (i == conditions.size())
+      return emitRegion(regions[i]);
+    return createIf(
+        b, conditions[i], results.types, [&] { return emitRegion(regions[i]); },
+        [&] { return emitFrom(i + 1); });
+  };
+  receive(results, op->getResults(), emitFrom(0));
+}
+
+} // namespace flagtree::ascend

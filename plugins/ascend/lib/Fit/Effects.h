@@ -1,0 +1,48 @@
+#ifndef FLAGTREE_ASCEND_FIT_EFFECTS_H
+#define FLAGTREE_ASCEND_FIT_EFFECTS_H
+
+#include "flagtree/Dialect/Tile/Tile.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace flagtree::ascend {
+
+/// Which arguments the accesses of a kernel go through, and in what order.
+class Effects {
+public:
+  explicit Effects(mlir::func::FuncOp kernel);
+
+  /// The argument that `access` goes through, or null if that is not known.
+  mlir::BlockArgument getRoot(mlir::Operation *access) const {
+    return roots.lookup(access);
+  }
+  bool knowsEveryRoot() const;
+  bool isWritten(mlir::BlockArgument root) const;
+
+  /// The accesses within `op` that write, itself included.
+  llvm::SmallVector<mlir::Operation *> getWrites(mlir::Operation *op) const;
+
+  /// Whether an access for which `matches` holds may run before `access`.
+  bool mayFollow(mlir::Operation *access,
+                 llvm::function_ref<bool(mlir::Operation *)> matches) const;
+
+  /// Whether some atomic is more than the copy engine can do.
+  bool needsExclusion() const;
+
+private:
+  /// In the order of the text.
+  llvm::MapVector<mlir::Operation *, mlir::BlockArgument> roots;
+};
+
+/// The element type of a kernel's argument on the chip. Null if it is no
+/// pointer.
+mlir::Type getPointee(mlir::BlockArgument argument);
+
+bool isWrite(mlir::Operation *op);
+
+/// The vendor's name for an atomic that the copy engine does, or nothing.
+llvm::StringRef getHardwareAtomic(tile::AtomicOp atomic);
+
+} // namespace flagtree::ascend
+
+#endif // FLAGTREE_ASCEND_FIT_EFFECTS_H

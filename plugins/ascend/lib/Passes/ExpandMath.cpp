@@ -1,0 +1,126 @@
+#include "Fit/Shapes.h"
+#include "Passes/Functions.h"
+#include "Passes/Passes.h"
+#include "flagtree/Lowering/NarrowFloats.h"
+
+using namespace mlir;
+
+namespace flagtree::ascend {
+#define GEN_PASS_DEF_EXPANDMATH
+#include "Passes.h.inc"
+
+/// The body of a `linalg` operation only names what the vendor is to do.
+static bool isComputed(Operation *op) {
+  return op->hasTrait<OpTrait::Elementwise>() &&
+         !isa<linalg::LinalgOp>(op->getParentOp());
+}
+
+static bool isFunction(Operation *op) {
+  return isa<math::MathDialect>(op->getDialect()) ||
+         isa<arith::RemFOp, tile::MathOp>(op);
+}
+
+/// The scalar unit has little more than sums and products of `f32`.
+static void moveToVectorUnit(Builder &b, Operation *op) {
+  using namespace arith;
+  if (!isComputed(op) || isTile(op->getResult(0)) ||
+      isa<SelectOp, BitcastOp>(op))
+    return;
+  bool isNarrow = llvm::any_of(op->getOperandTypes(), isNarrowFloat) ||
+                  isNarrowFloat(op->getResult(0).getType());
+  if (!isNarrow && !(isFunction(op) && isFloat(op->getOperand(0))) &&
+      !isa<DivFOp, MaxNumFOp, MinNumFOp, MaximumFOp, MinimumFOp>(op))
+    return;
+  for (OpOperand &operand : op->getOpOperands()) {
+    auto extract = operand.get().getDefiningOp<tensor::ExtractOp>();
+    bool wasVector = extract && getShape(extract.getTensor()) == Sizes(1);
+    operand.set(wasVector ? extract.getTensor()
+                          : createSplat(b, operand.get(), 1));
+  }
+  Value result = op->getResult(0);
+  SmallVector<OpOperand *> uses(llvm::make_pointer_range(result.getUses()));
+  result.setType(getTensorType(1, result.getType()));
+  b.setInsertionPointAfter(op);
+  Value scalar = extractOnly(b, result);
+  for (OpOperand *use : uses)
+    use->set(scalar);
+}
+
+static void promote(Builder &b, Operation *op) {
+  bool isNative = isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op) &&
+                  getElementTypeOrSelf(op->getResult(0)).isF16();
+  if (isComputed(op) && isArithmetic(op) && !isNative)
+    computeInF32(b, op);
+}
+
+static Expr countOnes(Expr x) {
+  x = x - (x.unsignedShiftRight(1) & 0x5555555555555555);
+  x = (x & 0x3333333333333333) + (x.unsignedShiftRight(2) & 0x3333333333333333);
+  x = (x + x.unsignedShiftRight(4)) & 0x0F0F0F0F0F0F0F0F;
+  return (x * 0x0101010101010101)
+      .unsignedShiftRight(getElementBits(x.getType()) - 8);
+}
+
+static std::optional<Expr> expandBitFunction(StringRef name, Expr x) {
+  if (name == "absi")
+    return x.max(-x);
+  if (name == "ctpop")
+    return countOnes(x);
+  if (name == "ffs" || name == "ffsll")
+    return (x == 0).select(x, countOnes(x ^ (x - 1)));
+  if (name != "ctlz")
+    return std::nullopt;
+  for (unsigned distance = 1; distance < getElementBits(x.getType());
+       distance *= 2)
+    x = x | x.unsignedShiftRight(distance);
+  return countOnes(x ^ -1);
+}
+
+static bool vendorHas(Operation *op) {
+  using namespace math;
+  return isa<AbsFOp, AcosOp, AsinOp, Atan2Op, AtanOp, CeilOp, CosOp, ErfOp,
+             Exp2Op, ExpOp, FloorOp, Log10Op, Log2Op, LogOp, PowFOp, RsqrtOp,
+             SinOp, SqrtOp, TanOp>(op);
+}
+
+static LogicalResult expand(Builder &b, Operation *op) {
+  if (!isFunction(op) || vendorHas(op))
+    return success();
+  auto call = dyn_cast<tile::MathOp>(op);
+  StringRef name = call                     ? call.getFunction()
+                   : isa<arith::RemFOp>(op) ? "fmod"
+                                            : op->getName().stripDialect();
+  auto inputs = llvm::map_to_vector(
+      op->getOperands(), [&](Value input) { return Expr(b, input); });
+  std::optional<Expr> result =
+      isFloat(inputs[0]) ? std::nullopt : expandBitFunction(name, inputs[0]);
+  if (!result)
+    result = expandElementary(name, inputs);
+  if (!result && name.ends_with("f"))
+    result = expandElementary(name.drop_back(), inputs);
+  if (result) {
+    replaceOp(op, Value(result->to(getElementTypeOrSelf(op->getResult(0)))));
+    return success();
+  }
+  InFlightDiagnostic error = op->emitError("the function '")
+                             << name << "' is not supported on Ascend";
+  if (name.ends_with("_rz") || name.ends_with("_rd") || name.ends_with("_ru"))
+    error << ", whose arithmetic only rounds to nearest";
+  return error;
+}
+
+namespace {
+struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
+  void runOnOperation() override {
+    rewriteEach(getOperation(), moveToVectorUnit);
+    rewriteEach(getOperation(), promote);
+    bool refused = false;
+    rewriteEach(getOperation(), [&](Builder &b, Operation *op) {
+      refused = refused || failed(expand(b, op));
+    });
+    if (refused)
+      signalPassFailure();
+  }
+};
+} // namespace
+} // namespace flagtree::ascend

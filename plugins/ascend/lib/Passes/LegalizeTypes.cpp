@@ -1,0 +1,69 @@
+#include "Passes/Passes.h"
+#include "flagtree/Lowering/NarrowFloats.h"
+
+using namespace mlir;
+
+namespace flagtree::ascend {
+#define GEN_PASS_DEF_LEGALIZETYPES
+#include "Passes.h.inc"
+
+static bool isByteFloat(Type type) {
+  return isNarrowFloat(type) && getElementBits(type) == 8;
+}
+
+static bool touches(Operation *op, TypePredicate matches) {
+  return llvm::any_of(op->getOperandTypes(), matches) ||
+         llvm::any_of(op->getResultTypes(), matches);
+}
+
+/// The cube unit multiplies two matrices of one type, and adds in 32 bits.
+template <typename Matmul>
+static void retypeProduct(Builder &b, Matmul product) {
+  Type result = getElementTypeOrSelf(product.getResult(0));
+  if (!isa<FloatType>(result))
+    return;
+  // `f16` holds every 8-bit float exactly.
+  auto widen = [&](unsigned i) {
+    Type type = getElementTypeOrSelf(product.getOperand(i));
+    return isByteFloat(type) ? b.getF16Type() : type;
+  };
+  Type common = widen(0) == widen(1) ? widen(0) : b.getF32Type();
+  auto operand = [&](unsigned i, Type type) -> Value {
+    return Expr(b, product.getOperand(i)).to(type);
+  };
+  Value sum = operand(2, b.getF32Type());
+  auto retyped =
+      Matmul::create(b, sum.getType(),
+                     ValueRange{operand(0, common), operand(1, common)}, sum);
+  replaceOp(product, Value(Expr(b, retyped.getResult(0)).to(result)));
+}
+
+namespace {
+struct LegalizeTypes : impl::LegalizeTypesBase<LegalizeTypes> {
+  void runOnOperation() override {
+    func::FuncOp kernel = getOperation();
+    auto refuseDouble = [](Operation *op) {
+      // Constants have been moved away from their line.
+      if (isa<arith::ConstantOp>(op) || !touches(op, [](Type type) {
+            return getElementTypeOrSelf(type).isF64();
+          }))
+        return WalkResult::advance();
+      op->emitOpError("uses float64, which Ascend 910B and 910C do not have");
+      return WalkResult::interrupt();
+    };
+    if (kernel.walk<WalkOrder::PreOrder>(refuseDouble).wasInterrupted())
+      return signalPassFailure();
+    rewriteEach<linalg::MatmulOp>(kernel, retypeProduct<linalg::MatmulOp>);
+    rewriteEach<linalg::BatchMatmulOp>(kernel,
+                                       retypeProduct<linalg::BatchMatmulOp>);
+    rewriteEach(kernel, [](Builder &b, Operation *op) {
+      if (isa<tile::PrintOp>(op) ||
+          (isArithmetic(op) && touches(op, isByteFloat)))
+        computeInF32(b, op);
+    });
+    holdFloatsAsBits(kernel, isByteFloat,
+                     [](Type type) { return !isByteFloat(type); });
+  }
+};
+} // namespace
+} // namespace flagtree::ascend

@@ -1,0 +1,30 @@
+#ifndef FLAGTREE_ASCEND_PASSES_PASSES_H
+#define FLAGTREE_ASCEND_PASSES_PASSES_H
+
+#include "Dialect/Vendor.h"
+#include "flagtree/Lowering/Passes.h"
+#include "flagtree/Support/Builders.h"
+#include "flagtree/Support/Rewriting.h"
+#include "flagtree/Support/Types.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace flagtree::ascend {
+
+#define GEN_PASS_DECL
+#include "Passes.h.inc"
+
+/// A launch has at most this many blocks, and its lock a word for each.
+constexpr int64_t kMaxBlocks = 64;
+
+/// The module's dictionary of what the launcher must know.
+constexpr llvm::StringLiteral kFactsAttr = "flagtree.facts";
+
+void recordFact(mlir::Operation *kernel, llvm::StringRef name,
+                mlir::Attribute value);
+
+} // namespace flagtree::ascend
+
+#endif // FLAGTREE_ASCEND_PASSES_PASSES_H

@@ -1,0 +1,333 @@
+#include "Fit/Shapes.h"
+#include "Passes/Passes.h"
+#include "flagtree/Dialect/TT/Barriers.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+using namespace mlir;
+
+namespace flagtree::ascend {
+#define GEN_PASS_DEF_SIMULATE
+#include "Passes.h.inc"
+
+/// Each block has a cache line of the workspace to itself, for its fences.
+static constexpr int64_t kFenceBytes = 64;
+
+namespace {
+/// What a memref, or a part of a tensor, stands for.
+struct View {
+  /// Of the element at index zero. Null for a buffer that is kept as a tile.
+  Value address;
+  Values strides = {}, lower = {}, upper = {};
+  /// The tensor, or the buffer on the chip, of which this is a part.
+  Value whole = {};
+};
+
+class Translator {
+public:
+  explicit Translator(func::FuncOp kernel)
+      : kernel(kernel), b(kernel.getLoc(), kernel.getContext()) {}
+
+  LogicalResult run() {
+    Block &body = kernel.front();
+    SmallVector<BlockArgument> passed(body.getArguments());
+    for (BlockArgument argument : passed) {
+      Value copy = body.addArgument(isa<MemRefType>(argument.getType())
+                                        ? b.getI64Type()
+                                        : argument.getType(),
+                                    b.getLoc());
+      if (copy.getType() == argument.getType())
+        argument.replaceAllUsesWith(copy);
+      else
+        views[argument] = {copy};
+    }
+    workspace = views[passed[1]].address;
+    block = body.getArguments().end()[-int(tile::kGridRank)];
+
+    SmallVector<Operation *> ops, translated;
+    kernel.walk([&](Operation *op) { ops.push_back(op); });
+    for (Operation *op : ops) {
+      b.setInsertionPoint(op);
+      b.setLoc(op->getLoc());
+      if (translate(op))
+        translated.push_back(op);
+    }
+    for (Operation *op : llvm::reverse(translated)) {
+      if (!op->use_empty())
+        return op->user_begin()->emitOpError("cannot be simulated");
+      op->erase();
+    }
+    body.eraseArguments(0, passed.size());
+    kernel.setType(b.getFunctionType(body.getArgumentTypes(), {}));
+    eraseDeadCode(kernel);
+    recordFact(kernel, "workspace_bytes",
+               b.getI64IntegerAttr(kFenceBytes + scalarBytes));
+    return success();
+  }
+
+private:
+  Values widen(ArrayRef<OpFoldResult> numbers) {
+    return llvm::map_to_vector(numbers, [&](OpFoldResult number) -> Value {
+      return Expr(b, getValueOrCreateConstantIndexOp(b, b.getLoc(), number))
+          .to(b.getI64Type());
+    });
+  }
+  Values constants(Sizes numbers) {
+    return widen(getAsIndexOpFoldResult(b.getContext(), numbers));
+  }
+
+  View getView(Value value) {
+    if (auto known = views.find(value); known != views.end())
+      return known->second;
+    return {{},
+            {},
+            getWhole(b, getShape(value)).offsets,
+            constants(getShape(value)),
+            value};
+  }
+
+  Expr locate(const View &view, ValueRange indices, Type element) {
+    Expr address(b, view.address);
+    for (auto [index, stride] : llvm::zip_equal(indices, view.strides))
+      address = address + Expr(b, index).to(b.getI64Type()) * stride *
+                              getElementBytes(element);
+    return address;
+  }
+
+  /// Where index zero of `tile` would be in `memory`, which holds its live
+  /// part.
+  Expr align(const View &memory, const View &tile) {
+    Values shift;
+    for (auto [there, here] : llvm::zip_equal(memory.lower, tile.lower))
+      shift.push_back(Expr(b, there) - here);
+    return locate(memory, shift, tile.whole.getType());
+  }
+
+  Value poison(Type element) {
+    return Expr::constant(b, getBitsType(element),
+                          isa<FloatType>(element) ? -1 : 0x5A5A5A5A5A5A5A5A)
+        .bitcast(element);
+  }
+
+  Value load(const View &memory, const View &part, Value padding) {
+    auto type = RankedTensorType::get(getShape(part.whole), padding.getType());
+    return tile::LoadOp::create(b, type, padding, align(memory, part),
+                                memory.strides, part.lower, part.upper,
+                                boolean(b, true));
+  }
+
+  template <typename Op> void takePart(Op op) {
+    View part = getView(op.getSource());
+    part.lower = widen(op.getMixedOffsets());
+    part.upper = widen(op.getMixedSizes());
+    for (auto [from, to] : llvm::zip_equal(part.lower, part.upper))
+      to = Expr(b, from) + to;
+    views[op.getResult()] = part;
+    if constexpr (std::is_same_v<Op, tensor::ExtractSliceOp>)
+      if (llvm::any_of(op->getUsers(), [](Operation *user) {
+            return !isa<MaterializeOp>(user);
+          }))
+        op.getResult().replaceAllUsesWith(copyPart(op));
+  }
+
+  Value copyPart(tensor::ExtractSliceOp op) {
+    Shape sizes(op.getStaticSizes());
+    auto type = op.getType().clone(sizes);
+    auto copy = linalg::GenericOp::create(
+        b, type, ValueRange(), createEmpty(b, type),
+        b.getMultiDimIdentityMap(sizes.size()),
+        SmallVector(sizes.size(), utils::IteratorType::parallel),
+        [&](OpBuilder &nested, Location location, ValueRange) {
+          Builder inner(location, nested);
+          Values indices;
+          for (auto [dim, offset] : llvm::enumerate(op.getStaticOffsets()))
+            indices.push_back(Expr(inner, linalg::IndexOp::create(inner, dim)) +
+                              offset);
+          linalg::YieldOp::create(
+              inner, tensor::ExtractOp::create(inner, op.getSource(), indices)
+                         .getResult());
+        });
+    return reshape(b, copy.getResult(0), op.getType().getShape());
+  }
+
+  void allocate(memref::AllocOp buffer) {
+    View view = getView(buffer);
+    paddings[buffer] = poison(buffer.getType().getElementType());
+    if (llvm::any_of(buffer->getUsers(), llvm::IsaPred<memref::StoreOp>)) {
+      int64_t bytes = llvm::alignTo(buffer.getType().getNumElements() *
+                                        getElementBytes(buffer.getType()),
+                                    kBlockBytes);
+      Expr blocks =
+          Expr(b, kernel.getArguments().end()[-int(tile::kGridArguments)])
+              .to(b.getI64Type());
+      view.address = blocks * (kFenceBytes + scalarBytes) +
+                     Expr(b, block).to(b.getI64Type()) * bytes + workspace;
+      view.strides = constants(computeStrides(buffer.getType().getShape()));
+      scalarBytes += bytes;
+    }
+    views[buffer] = view;
+  }
+
+  void fill(linalg::FillOp op) {
+    Value target = op.getOutputs()[0], value = op.getInputs()[0];
+    if (isTile(target))
+      return op.getResult(0).replaceAllUsesWith(
+          tensor::SplatOp::create(b, value, target.getType()));
+    if (auto branch = dyn_cast<scf::IfOp>(op->getParentOp());
+        branch && target.getParentBlock() != op->getBlock()) {
+      b.setInsertionPoint(branch);
+      if (value.getParentBlock() == op->getBlock())
+        value.getDefiningOp()->moveBefore(branch);
+      value = Expr(b, branch.getCondition()).select(value, paddings[target]);
+    }
+    paddings[target] = value;
+  }
+
+  void reduce(linalg::ReduceOp op) {
+    Value result = op.getResult(0), initial = op.getInits()[0];
+    bool isWhole = getShape(result).empty();
+    Operation &step = op.getBody()->front();
+    auto reduced = tile::ReduceOp::create(
+        b, isWhole ? getElementTypeOrSelf(result) : result.getType(),
+        op.getInputs(), op.getDimensions()[0]);
+    if (isWhole)
+      initial = b.createOrFold<tensor::ExtractOp>(initial, ValueRange());
+    Value total = b.create(b.getLoc(), step.getName().getIdentifier(),
+                           {reduced.getResult(0), initial}, initial.getType())
+                      ->getResult(0);
+    takeBody(reduced.getCombiner(), op.getRegion());
+    if (!isWhole)
+      return result.replaceAllUsesWith(total);
+    for (Operation *user : result.getUsers())
+      user->replaceAllUsesWith(ValueRange(total));
+    result.replaceAllUsesWith(op.getInits()[0]);
+  }
+
+  void takeBody(Region &target, Region &source) {
+    IRMapping copies;
+    source.cloneInto(&target, copies);
+    Operation *end = target.front().getTerminator();
+    OpBuilder inner(end);
+    tile::YieldOp::create(inner, end->getLoc(), end->getOperands());
+    end->erase();
+  }
+
+  void updateAtomically(linalg::GenericOp op) {
+    View memory = getView(op.getInputs()[0]), part = getView(op.getInputs()[1]);
+    Sizes shape = getShape(part.whole);
+    Expr lanes =
+        Expr(b, createPositions(b, getWhole(b, shape), 0)).to(b.getI64Type());
+    auto splat = [&](Value scalar) { return createSplat(b, scalar, shape); };
+    Expr addresses = lanes * splat(memory.strides[0]) *
+                         getElementBytes(part.whole.getType()) +
+                     splat(align(memory, part));
+    auto atomic = tile::AtomicOp::create(b, part.whole.getType(), addresses,
+                                         (lanes >= splat(part.lower[0])) &
+                                             (lanes < splat(part.upper[0])),
+                                         part.whole);
+    takeBody(atomic.getUpdate(), op.getRegion());
+    atomic.getUpdate().eraseArgument(2);
+  }
+
+  /// On the host, an atomic orders all memory.
+  void fence() {
+    Type word = b.getI32Type();
+    Expr own = Expr(b, block).to(b.getI64Type()) * kFenceBytes + workspace;
+    auto atomic =
+        tile::AtomicOp::create(b, word, own, boolean(b, true), ValueRange());
+    Block *update = b.createBlock(&atomic.getUpdate(), {}, word, b.getLoc());
+    tile::YieldOp::create(b, Value(Expr(b, update->getArgument(0)) + 1));
+  }
+
+  /// Whether `op` has been replaced.
+  bool translate(Operation *op) {
+    auto replace = [&](Value value) {
+      op->getResult(0).replaceAllUsesWith(value);
+    };
+    auto generic = dyn_cast<linalg::GenericOp>(op);
+    if (generic && op->hasAttr(kAtomicAttr)) {
+      updateAtomically(generic);
+      return true;
+    }
+    if (tt::isBarrier(op)) {
+      fence();
+      return true;
+    }
+    bool isKnown = true;
+    TypeSwitch<Operation *>(op)
+        .Case([&](memref::ExtractAlignedPointerAsIndexOp pointer) {
+          replace(toIndex(b, getView(pointer.getSource()).address));
+        })
+        .Case([&](memref::ViewOp view) {
+          views[view] = {Expr(b, view.getByteShift()).to(b.getI64Type()) +
+                         getView(view.getSource()).address};
+        })
+        .Case([&](memref::ReinterpretCastOp cast) {
+          Expr start = Expr(b, widen(cast.getMixedOffsets())[0]) *
+                       getElementBytes(cast.getType());
+          views[cast] = {start + getView(cast.getSource()).address,
+                         widen(cast.getMixedStrides()),
+                         getWhole(b, getShape(cast)).offsets,
+                         {}};
+        })
+        .Case<memref::SubViewOp, tensor::ExtractSliceOp>(
+            [&](auto part) { takePart(part); })
+        .Case([&](memref::AllocOp buffer) { allocate(buffer); })
+        .Case([&](linalg::FillOp filling) { fill(filling); })
+        .Case([&](linalg::ReduceOp reduction) { reduce(reduction); })
+        .Case([&](memref::CopyOp copy) {
+          View part = getView(copy.getTarget());
+          contents[part.whole] =
+              load(getView(copy.getSource()), part, paddings[part.whole]);
+        })
+        .Case([&](ToTensorOp read) {
+          View buffer = getView(read.getBuffer());
+          replace(buffer.address ? load(buffer, buffer, paddings[buffer.whole])
+                                 : contents[buffer.whole]);
+        })
+        .Case([&](ToMemrefOp buffer) {
+          views[buffer] = getView(buffer.getTensor());
+        })
+        .Case([&](MaterializeOp store) {
+          View memory = getView(store.getTarget()),
+               part = getView(store.getSource());
+          tile::StoreOp::create(b, part.whole, align(memory, part),
+                                memory.strides, part.lower, part.upper,
+                                boolean(b, true));
+        })
+        .Case([&](memref::LoadOp load) {
+          Value address = locate(getView(load.getMemref()), load.getIndices(),
+                                 load.getType());
+          replace(tile::GatherOp::create(
+              b, load.getType(), address, boolean(b, true),
+              poison(load.getType()), op->hasAttr(kUncachedAttr)));
+        })
+        .Case([&](memref::StoreOp store) {
+          Value address = locate(getView(store.getMemref()), store.getIndices(),
+                                 store.getValue().getType());
+          tile::ScatterOp::create(b, address, boolean(b, true),
+                                  store.getValue());
+        })
+
+        .Case([&](SubBlockOp) { replace(i64(b, 0)); })
+        .Default([&](Operation *) { isKnown = false; });
+    return isKnown;
+  }
+
+  func::FuncOp kernel;
+  Builder b;
+  Value workspace, block;
+  int64_t scalarBytes = 0;
+  DenseMap<Value, View> views;
+  /// For each buffer on the chip: what a copy leaves of it, and its tile.
+  DenseMap<Value, Value> paddings, contents;
+};
+
+struct Simulate : impl::SimulateBase<Simulate> {
+  void runOnOperation() override {
+    if (failed(Translator(getOperation()).run()))
+      signalPassFailure();
+  }
+};
+} // namespace
+} // namespace flagtree::ascend

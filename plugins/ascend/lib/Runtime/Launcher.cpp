@@ -1,0 +1,227 @@
+// Launching: the argument buffer, and the memory that a kernel works in.
+
+#include "flagtree/Python/Launcher.h"
+#include "Runtime/Acl.h"
+#include "Runtime/Bindings.h"
+
+#include "llvm/ADT/APFloat.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <map>
+#include <mutex>
+#include <pybind11/stl.h>
+
+using namespace flagtree;
+using namespace flagtree::ascend;
+namespace py = pybind11;
+
+namespace {
+/// What a compiled kernel needs of a launch.
+struct Needs {
+  /// It runs on a cube core and two vector cores, not on one vector core.
+  bool isMixed;
+  uint32_t maxBlocks;
+  /// Bytes for each block.
+  uint64_t workspaceBytes, spillBytes;
+  /// The lock is this many bytes of zeros.
+  uint64_t lockBytes;
+  /// The indices of the pointers through which the kernel writes.
+  std::vector<size_t> written;
+};
+
+/// Where the parts of a launch's memory begin, and where it ends.
+struct Layout {
+  Layout(const Needs &needs, uint32_t blocks)
+      : workspace(llvm::alignTo(needs.lockBytes, kAlignment)),
+        spill(workspace +
+              llvm::alignTo(needs.workspaceBytes * blocks, kAlignment)),
+        end(spill + needs.spillBytes * blocks) {}
+
+  static constexpr uint64_t kAlignment = 512;
+  uint64_t workspace, spill, end;
+};
+
+/// The allocation behind a tensor.
+struct Storage {
+  uint64_t pointer, begin, end;
+};
+
+class ArgumentBuffer {
+public:
+  template <typename T> void add(T value) {
+    bytes.resize(llvm::alignTo(bytes.size(), sizeof(T)));
+    bytes.append(reinterpret_cast<const char *>(&value), sizeof(T));
+  }
+  std::string bytes;
+};
+
+class AscendLauncher : public Launcher {
+public:
+  /// Tensors must be on `place`. Given `simulate`, launches go to it instead of
+  /// to `device`. `drain` submits what torch_npu still holds in its task queue.
+  AscendLauncher(const py::dict &signature, Needs needs, py::object place,
+                 int device, py::object drain, py::object simulate)
+      : Launcher(signature, {INT32_MAX, INT32_MAX, INT32_MAX}),
+        needs(std::move(needs)), place(place), device(device), drain(drain),
+        simulate(simulate) {
+    for (auto [name, type] : signature)
+      addTypes(type);
+  }
+
+private:
+  void addTypes(py::handle type) {
+    if (py::isinstance<py::tuple>(type))
+      for (py::handle member : type)
+        addTypes(member);
+    else if (auto name = type.cast<std::string>(); name != "constexpr")
+      types.push_back(name);
+  }
+
+  void prepare() override { storages.clear(); }
+
+  std::optional<uint64_t> locate(py::handle tensor, uint64_t address) override {
+    // `triton.reinterpret` wraps a tensor. Other objects are taken at their
+    // word.
+    py::object own = py::hasattr(tensor, "untyped_storage")
+                         ? py::reinterpret_borrow<py::object>(tensor)
+                         : py::getattr(tensor, "base", tensor);
+    if (!py::getattr(own, "device", place).equal(place))
+      return std::nullopt;
+    if (py::hasattr(own, "untyped_storage")) {
+      py::object storage = own.attr("untyped_storage")();
+      auto begin = storage.attr("data_ptr")().cast<uint64_t>();
+      storages.push_back(
+          {address, begin, begin + storage.attr("nbytes")().cast<uint64_t>()});
+    }
+    return address;
+  }
+
+  /// Whether a written argument may share memory with another.
+  bool mayAlias(llvm::ArrayRef<Slot> arguments) const {
+    auto find = [](Slot pointer) {
+      auto found = llvm::find_if(storages, [&](const Storage &storage) {
+        return storage.pointer == pointer;
+      });
+      return found != storages.end()
+                 ? *found
+                 : Storage{pointer, 0, pointer ? UINT64_MAX : 0};
+    };
+    for (size_t index : needs.written) {
+      Storage written = find(arguments[index]);
+      for (auto [other, type] : llvm::enumerate(types))
+        if (other != index && type[0] == '*')
+          if (Storage storage = find(arguments[other]);
+              written.begin < storage.end && storage.begin < written.end)
+            return true;
+    }
+    return false;
+  }
+
+  static void addArgument(ArgumentBuffer &buffer, llvm::StringRef type,
+                          Slot slot) {
+    if (type.starts_with("*") || type.ends_with("64"))
+      return buffer.add(slot);
+    if (!type.ends_with("16") || !type.contains('f'))
+      return buffer.add(uint32_t(slot));
+    llvm::APFloat narrow(type == "bf16" ? llvm::APFloat::BFloat()
+                                        : llvm::APFloat::IEEEhalf(),
+                         llvm::APInt(16, slot));
+    buffer.add(narrow.convertToFloat());
+  }
+
+  std::string pack(const Launch &launch, bool aliases, uint32_t blocks,
+                   Handle syncAddress, Handle memory) const {
+    Layout layout(needs, blocks);
+    ArgumentBuffer buffer;
+    buffer.add(syncAddress);
+    buffer.add(needs.lockBytes ? memory : 0);
+    buffer.add(needs.workspaceBytes ? memory + layout.workspace : 0);
+    for (auto [type, slot] : llvm::zip_equal(types, launch.arguments))
+      addArgument(buffer, type, slot);
+    buffer.add(memory + layout.spill);
+    for (uint32_t number : {uint32_t(aliases), launch.grid[0], launch.grid[1],
+                            launch.grid[2], blocks, 1u, 1u})
+      buffer.add(number);
+    buffer.bytes.resize(llvm::alignTo(buffer.bytes.size(), sizeof(Slot)));
+    return buffer.bytes;
+  }
+
+  /// Kernels on one stream run in turn, so they can share their memory. What is
+  /// outgrown is kept, as a queued launch or a captured graph may still use it.
+  Handle reserve(Handle stream, uint64_t bytes) const {
+    static std::map<std::pair<int, Handle>, std::pair<Handle, uint64_t>>
+        memories;
+    auto &[memory, capacity] = memories[{device, stream}];
+    if (bytes > capacity) {
+      Handle larger;
+      FLAGTREE_ACL(aclrtMalloc, &larger, llvm::PowerOf2Ceil(bytes),
+                   Allocation::HugePagesFirst);
+      memory = larger;
+      capacity = llvm::PowerOf2Ceil(bytes);
+    }
+    return memory;
+  }
+
+  void start(Launch &launch) override {
+    uint64_t rows = uint64_t(launch.grid[0]) * launch.grid[1];
+    if (rows > (uint64_t(1) << 62) / launch.grid[2])
+      throw py::value_error("the grid must have at most 2**62 programs");
+    auto blocks =
+        uint32_t(std::min<uint64_t>(rows * launch.grid[2], needs.maxBlocks));
+    bool aliases = mayAlias(launch.arguments);
+    uint64_t bytes = Layout(needs, blocks).end;
+    if (!simulate.is_none()) {
+      std::unique_ptr<void, decltype(&std::free)> memory(
+          std::aligned_alloc(Layout::kAlignment, bytes), std::free);
+      if (!memory)
+        throw std::bad_alloc();
+      std::memset(memory.get(), 0xFF, bytes);
+      std::memset(memory.get(), 0, needs.lockBytes);
+      simulate(
+          launch.function, blocks,
+          py::bytes(pack(launch, aliases, blocks, 0, Handle(memory.get()))));
+      return;
+    }
+
+    auto function =
+        launch.function.attr("load")(device, needs.isMixed).cast<Handle>();
+    auto stream = launch.stream.cast<Handle>();
+    drain(device);
+    py::gil_scoped_release release;
+    // Another thread's kernel must not come between the lock and its user.
+    static std::mutex mutex;
+    std::lock_guard<std::mutex> turn(mutex);
+    DeviceScope scope(device);
+    Handle syncAddress, memory = reserve(stream, bytes);
+    FLAGTREE_ACL(aclrtGetHardwareSyncAddr, &syncAddress);
+    if (needs.lockBytes)
+      FLAGTREE_ACL(aclrtMemsetAsync, memory, needs.lockBytes, 0,
+                   needs.lockBytes, stream);
+    std::string buffer = pack(launch, aliases, blocks, syncAddress, memory);
+    FLAGTREE_ACL(aclrtLaunchKernelWithHostArgs, function, blocks, stream,
+                 nullptr, buffer.data(), buffer.size(), nullptr, 0);
+  }
+
+  Needs needs;
+  py::object place;
+  int device;
+  py::object drain, simulate;
+  /// Triton's name for the type of each argument that is passed.
+  std::vector<std::string> types;
+  /// Of the tensors in this thread's launch.
+  static inline thread_local std::vector<Storage> storages;
+};
+} // namespace
+
+void ascend::bindLaunchers(py::module_ &module) {
+  using namespace py::literals;
+  py::class_<Needs>(module, "Needs", py::module_local())
+      .def(py::init<bool, uint32_t, uint64_t, uint64_t, uint64_t,
+                    std::vector<size_t>>(),
+           "is_mixed"_a, "max_blocks"_a, "workspace_bytes"_a, "spill_bytes"_a,
+           "lock_bytes"_a, "written"_a);
+  bindLauncher<AscendLauncher>(module).def(
+      py::init<py::dict, Needs, py::object, int, py::object, py::object>(),
+      "signature"_a, "needs"_a, "place"_a, "device"_a = 0,
+      "drain"_a = py::none(), "simulate"_a = py::none());
+}

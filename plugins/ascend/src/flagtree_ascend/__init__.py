@@ -1,0 +1,28 @@
+"""The FlagTree plugin for Huawei Ascend NPUs."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from flagtree.plugin import Plugin
+
+INTERFACE_VERSION = (1, 1)
+
+
+def load() -> Plugin:
+    from flagtree import simulation
+    from flagtree.plugin import Plugin
+    from flagtree_ascend import chips, compiler, conformance, driver, probe, simulator
+
+    return Plugin(
+        compiler=compiler.AscendBackend,
+        driver=simulator.SimulatedDriver if simulation.is_requested() else driver.NpuDriver,
+        probe=probe.probe,
+        target=chips.target,
+        language_extras=Path(__file__).parent / "extra",
+        math_extras=("tanh",),
+        conformance_exclusions=conformance.EXCLUSIONS,
+        missing_dtypes=("float64",),
+    )

@@ -1,0 +1,31 @@
+from collections.abc import Callable, Sequence
+from typing import Any
+
+def lower(text: str, pipeline: str, /) -> tuple[str, str]: ...
+def load_runtime(path: str, /) -> None: ...
+def get_soc_name() -> str: ...
+def count_cores(device: int, /) -> tuple[int, int]: ...
+def load_binary(name: str, code: bytes, is_mixed: bool, device: int, /) -> int: ...
+
+class Needs:
+    def __init__(
+        self,
+        is_mixed: bool,
+        max_blocks: int,
+        workspace_bytes: int,
+        spill_bytes: int,
+        lock_bytes: int,
+        written: Sequence[int],
+    ) -> None: ...
+
+class Launcher:
+    def __init__(
+        self,
+        signature: dict[Any, Any],
+        needs: Needs,
+        place: object,
+        device: int = 0,
+        drain: Callable[[int], object] | None = None,
+        simulate: Callable[[Any, int, bytes], None] | None = None,
+    ) -> None: ...
+    def __call__(self, *call: Any) -> None: ...

@@ -1,0 +1,172 @@
+"""TTIR to tile IR to the input of bishengir-compile, and from there to HIVM and a binary."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import json
+import logging
+import re
+from typing import Any
+
+from triton.backends.compiler import GPUTarget
+from triton.runtime.errors import OutOfResources
+
+from flagtree import CompileError, simulation
+from flagtree.compiler import Options, Stage, TileBackend, as_text, digest_code
+from flagtree_ascend import _native, chips, reports, toolchain
+
+#: What one core may spill. A launch takes it for each of up to 48.
+MAX_SPILL_BYTES = 64 << 20
+
+NO_BINARY = (
+    "there is no device binary: compilation stops at HIVM, as CANN's hivmc is missing. "
+    "Remedy: install CANN and source its set_env.sh"
+)
+_VECTOR_TASK = 10
+
+
+@dataclasses.dataclass(frozen=True)
+class AscendOptions(Options):
+    #: Whether copies overlap with computation, which takes a second buffer for each.
+    multibuffer: bool = True
+
+
+#: For each on-chip memory: the option that bounds its use, and its first and least value.
+_LIMITS = {
+    "UB": ("elements", 8192, 32),
+    "L1": ("operand-bytes", 96 << 10, 2 << 10),
+    "L0C": ("product-bytes", 128 << 10, 1 << 10),
+}
+
+
+def _lower(text: str, *passes: str) -> tuple[str, dict[str, Any]]:
+    lowered, facts = _native.lower(text, ",".join(passes))
+    return lowered, json.loads(facts)
+
+
+def _on_kernel(*passes: str) -> str:
+    return f"func.func({','.join(passes)})"
+
+
+def _lower_for_vendor(tile_ir: str, limits: dict[str, int]) -> tuple[str, dict[str, Any]]:
+    bounds = " ".join(f"{_LIMITS[memory][0]}={limit}" for memory, limit in limits.items())
+    return _lower(
+        tile_ir,
+        _on_kernel(
+            "flagtree-ascend-legalize-types",
+            f"flagtree-ascend-report-to-host{{capacity={reports.CAPACITY}}}",
+            "flagtree-ascend-simplify-tiles",
+            "canonicalize",
+        ),
+        f"flagtree-ascend-fit-to-chip{{{bounds}}}",
+        _on_kernel(
+            "flagtree-ascend-expand-math",
+            "flagtree-define-arithmetic",
+            "flagtree-ascend-legalize-integers",
+            "flagtree-ascend-tidy",
+        ),
+    )
+
+
+@functools.cache
+def _warn_of_missing_binary() -> None:
+    logging.getLogger("flagtree").warning("flagtree: for Ascend, %s", NO_BINARY)
+
+
+class _Compilation:
+    """The stages of one kernel. Only the vendor's compiler knows whether tiles fit."""
+
+    def __init__(self, tools: toolchain.Toolchain, options: AscendOptions) -> None:
+        self.tools, self.options = tools, options
+        self.subject = self.text = ""
+        self.build: toolchain.Build
+
+    def _run_vendor(self, text: str) -> None:
+        self.build = self.tools.compile(
+            text, self.options.arch, self.options.multibuffer, self.subject
+        )
+        self.text = text
+
+    def make_tile_ir(self, ttir: object, metadata: dict[str, Any]) -> str:
+        text = as_text(ttir)
+        place = re.search(r'loc\("([^"]+)":(\d+)', text)
+        self.subject = f"{place[1]}:{place[2]}" if place else metadata["name"]
+        return _lower(text, "flagtree-lower-to-tile-ir")[0]
+
+    def make_npu_ir(self, tile_ir: object, metadata: dict[str, Any]) -> str:
+        limits = {memory: first for memory, (_, first, _) in _LIMITS.items()}
+        while True:
+            text, facts = _lower_for_vendor(as_text(tile_ir), limits)
+            if facts["spill_bytes"] > MAX_SPILL_BYTES:
+                raise OutOfResources(facts["spill_bytes"], MAX_SPILL_BYTES, "workspace of one core")
+            try:
+                self._run_vendor(text)
+                metadata.update({"report_sites": [], **facts})
+                return text
+            except OutOfResources as overflow:
+                limits["UB"] = facts["sub_tile_elements"]
+                limit, least = limits[overflow.name], _LIMITS[overflow.name][2]
+                if limit <= least:
+                    raise
+                halvings = (overflow.required // overflow.limit).bit_length()
+                limits[overflow.name] = max(limit >> max(halvings, 1), least)
+
+    def make_hivm(self, npu_ir: object, metadata: dict[str, Any]) -> str:
+        if as_text(npu_ir) != self.text:
+            self._run_vendor(as_text(npu_ir))
+        build = self.build
+        if build.get_constant("infer_sync_block_lock_init"):
+            raise CompileError(f"{self.subject}: the kernel's lock does not start at zero")
+        metadata.update({f"{memory.lower()}_bytes": used for memory, used in build.planned.items()})
+        metadata.update(
+            shared=build.planned["UB"],
+            mix_mode="aiv" if build.get_constant("infer_task_type") == _VECTOR_TASK else "mix",
+            workspace_bytes=build.get_constant("infer_workspace_shape"),
+            lock_words=max(metadata["lock_words"], build.get_constant("infer_sync_block_lock_num")),
+            has_device_binary=False,
+        )
+        return build.hivm
+
+    def make_binary(self, hivm: object, metadata: dict[str, Any]) -> bytes:
+        metadata["has_device_binary"] = bool(self.build.binary)
+        if not self.build.binary:
+            _warn_of_missing_binary()
+        return self.build.binary
+
+    def make_host_code(self, hivm: object, metadata: dict[str, Any]) -> bytes:
+        tile_ir, facts = _lower(
+            self.text, _on_kernel("flagtree-ascend-simulate", "canonicalize", "cse")
+        )
+        metadata["workspace_bytes"] = facts["workspace_bytes"]
+        code, metadata["host_memory_bytes"] = simulation.find_host().compile(tile_ir)
+        return code
+
+
+class AscendBackend(TileBackend):
+    options_class = AscendOptions
+    binary_name = "hostcode" if simulation.is_requested() else "npubin"
+
+    @staticmethod
+    def supports_target(target: GPUTarget) -> bool:
+        return bool(target.backend == "npu")
+
+    def __init__(self, target: GPUTarget) -> None:
+        super().__init__(chips.target(target.arch))
+
+    def hash(self) -> str:
+        host = simulation.find_host().hash() if simulation.is_requested() else ""
+        code = digest_code("flagtree_ascend", _native.__name__)
+        return f"{code}-{self.target.arch}-{toolchain.find().version}-{host}-{self.binary_ext}"
+
+    def get_stages(self, options: AscendOptions) -> list[tuple[str, Stage]]:
+        steps = _Compilation(toolchain.find(), options)
+        return [
+            ("tileir", steps.make_tile_ir),
+            ("npuir", steps.make_npu_ir),
+            ("hivm", steps.make_hivm),
+            (
+                self.binary_name,
+                steps.make_host_code if simulation.is_requested() else steps.make_binary,
+            ),
+        ]

@@ -1,0 +1,165 @@
+"""Finds and runs Huawei's compiler, bishengir-compile."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from triton.runtime.errors import OutOfResources
+
+from flagtree import BackendError, CompileError
+
+_COMPILER = "bishengir-compile"
+_FOLDERS_IN_CANN = ("bin", "tools/bishengir/bin", "compiler/bin", "compiler/ccec_compiler/bin")
+_DEFAULT_TIMEOUT_SECONDS = 600
+_INPUT = "kernel.mlir"
+
+#: The on-chip memories, by the compiler's names for them.
+MEMORIES = {"ub": "UB", "cbuf": "L1", "cc": "L0C"}
+
+
+@dataclass(frozen=True)
+class Build:
+    hivm: str
+    #: Empty without CANN's `hivmc`.
+    binary: bytes
+    #: The bytes that are planned of each of `MEMORIES`.
+    planned: dict[str, int]
+
+    def get_constant(self, function: str) -> int:
+        """What a host function such as `infer_task_type` returns. Zero if there is none."""
+        found = re.search(rf"_{function}_function\"?\(.*\n.*arith\.constant (\d+)", self.hivm)
+        return int(found[1]) if found else 0
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    compiler: str
+    #: The last step, which only CANN has.
+    hivmc: str | None
+
+    @functools.cached_property
+    def version(self) -> str:
+        """Of both tools, for a cache key."""
+        with tempfile.TemporaryDirectory() as folder:
+            runs = [
+                _run([tool, "--version"], folder) for tool in (self.compiler, self.hivmc) if tool
+            ]
+        return "\n".join(output for _, output in runs)
+
+    def compile(self, text: str, chip: str, multibuffer: bool, subject: str) -> Build:
+        """Raises `OutOfResources`, or a `CompileError` that begins with `subject`."""
+        command = [
+            self.compiler, _INPUT, f"--target={chip}", "--enable-hfusion-compile=true",
+            "--enable-hivm-compile=true", "--enable-triton-kernel-compile=true",
+            f"--enable-auto-multi-buffer={str(multibuffer).lower()}",
+            # It would split a tile between two vector cores that do not wait for each other.
+            "--enable-auto-bind-sub-block=false",
+            "--enable-memory-display=true", "--save-temps=.", "-o", "kernel",
+        ]  # fmt: skip
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            (folder / _INPUT).write_text(text, encoding="utf-8")
+            status, output = _run(command, name)
+            hivm, binary = folder / "module.hivm.opt.mlir", folder / "kernel.o"
+            # Without hivmc, the compiler exits with 1 after it has saved the HIVM.
+            if hivm.exists() and (
+                status == 0 and binary.exists() if self.hivmc else status in (0, 1)
+            ):
+                code = binary.read_bytes() if self.hivmc else b""
+                return Build(hivm.read_text(encoding="utf-8"), code, _read_plan(folder))
+        overflow = re.search(r"\b(ub|cbuf|cc) overflow, requires (\d+) bits while (\d+)", output)
+        if overflow and status == 1:
+            raise OutOfResources(
+                int(overflow[2]) // 8, int(overflow[3]) // 8, MEMORIES[overflow[1]]
+            )
+        raise CompileError(
+            f"{subject}: {_COMPILER} {_describe_failure(status, output)}\n"
+            f"To reproduce it: {_save_reproducer(text, command)}"
+        )
+
+
+def _get_timeout() -> float:
+    given = os.environ.get("FLAGTREE_ASCEND_TIMEOUT", "").strip()
+    if given and not re.fullmatch(r"\d+(\.\d*)?", given):
+        raise BackendError(f"FLAGTREE_ASCEND_TIMEOUT must be a number of seconds, not {given!r}")
+    return float(given or _DEFAULT_TIMEOUT_SECONDS)
+
+
+def _run(command: list[str], folder: str) -> tuple[int | None, str]:
+    """The exit status, which is None after the time limit, and all output."""
+    timeout = _get_timeout()
+    with subprocess.Popen(
+        command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT, errors="replace", start_new_session=True,
+    ) as process:  # fmt: skip
+        try:
+            output, _ = process.communicate(timeout=timeout)
+            return process.returncode, output
+        except subprocess.TimeoutExpired:
+            return None, ""
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def _describe_failure(status: int | None, output: str) -> str:
+    if status is None:
+        return f"did not end within {_get_timeout():g} s (FLAGTREE_ASCEND_TIMEOUT)"
+    how = f"crashed ({signal.strsignal(-status)})" if status < 0 else "failed"
+    # It complains of a missing hivmc first, whatever goes wrong later.
+    lines = [
+        line
+        for line in output.splitlines()
+        if not re.search("hivmc (under|--version|version)", line)
+    ]
+    errors = [line for line in lines if "error" in line.lower()]
+    return "\n  ".join([how, *(line[:300] for line in (errors or lines)[:4])])
+
+
+def _save_reproducer(text: str, command: list[str]) -> str:
+    folder = tempfile.mkdtemp(prefix="flagtree-ascend-")
+    Path(folder, _INPUT).write_text(text, encoding="utf-8")
+    return f"cd {shlex.quote(folder)} && {shlex.join(command)}"
+
+
+def _read_plan(folder: Path) -> dict[str, int]:
+    planned = dict.fromkeys(MEMORIES.values(), 0)
+    for path in folder.glob("memory_info_*.json"):
+        for record in json.loads(path.read_text(encoding="utf-8")).get("Record") or ():
+            if record["scope"] in MEMORIES and record["status"] == "success":
+                memory = MEMORIES[record["scope"]]
+                for buffer in record["memory_info_array"]:
+                    end = max(buffer["offset"], default=0) + buffer["extent"] // 8
+                    planned[memory] = max(planned[memory], end)
+    return planned
+
+
+def find() -> Toolchain:
+    """CANN's own compiler if there is one, which matches its `hivmc`. Otherwise the wheel's."""
+    return _find(
+        *(os.environ.get(name, "") for name in ("ASCEND_HOME_PATH", "BISHENG_INSTALL_PATH", "PATH"))
+    )
+
+
+@functools.cache
+def _find(cann: str, hivmc_folder: str, path: str) -> Toolchain:
+    folders = [str(Path(cann, folder)) for folder in _FOLDERS_IN_CANN if cann]
+    folders.append(path)
+    if (wheel := find_spec("ascendnpuir")) and wheel.origin:
+        folders.append(str(Path(wheel.origin).parent / "bin"))
+    compiler = shutil.which(_COMPILER, path=os.pathsep.join(filter(None, folders)))
+    if compiler is None:
+        raise BackendError(f"{_COMPILER} is missing. Remedy: pip install ascendnpu-ir")
+    hivmc = shutil.which("hivmc", path=os.pathsep.join(filter(None, [hivmc_folder, path])))
+    return Toolchain(os.path.abspath(compiler), hivmc and os.path.abspath(hivmc))
