@@ -10,6 +10,10 @@ from importlib import metadata
 from flagtree import BackendError, triton_compat
 
 
+#: The distributions that hold Triton as its own project, or PyTorch, builds it.
+_STOCK_TRITON = {"triton", "pytorch-triton", "pytorch-triton-rocm", "triton-rocm"}
+
+
 @dataclass
 class PluginReport:
     name: str
@@ -41,6 +45,18 @@ def _version(distribution: str) -> str | None:
         return metadata.version(distribution)
     except metadata.PackageNotFoundError:
         return None
+
+
+def _find_forks() -> list[Problem]:
+    """A vendor's fork installs its files over Triton's."""
+    owners = set(metadata.packages_distributions().get("triton", ()))
+    return [
+        Problem(
+            f"{owner}, a fork of Triton, is installed over it",
+            f"pip uninstall {owner}, then pip install --force-reinstall {triton_compat.REQUIREMENT}",
+        )
+        for owner in sorted(owners - _STOCK_TRITON)
+    ]
 
 
 def _examine_plugins(report: Report) -> None:
@@ -81,6 +97,7 @@ def examine() -> Report:
         report.problems.append(
             Problem("torch, which supplies tensors, is missing", "pip install torch")
         )
+    report.problems += _find_forks()
     try:
         report.versions["triton"] = triton_compat.version()
     except Exception as error:

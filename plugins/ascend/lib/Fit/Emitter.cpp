@@ -101,20 +101,10 @@ void Emitter::emit(Operation *op) {
       });
 }
 
+/// Through the spill area: the vendor's compiler often fails on one on the chip.
 void Emitter::emitReshape(Operation *op) {
   Value source = op->getOperand(0), result = op->getResult(0);
   Type element = getElementTypeOrSelf(result);
-  // On the chip, short rows are padded to whole blocks.
-  auto isDense = [&](Value tile) {
-    return plan.isSmall(getShape(tile)) &&
-           squeeze(getShape(tile)).back() * getElementBits(element) >=
-               8 * kBlockBytes;
-  };
-  if (isDense(source) && isDense(result)) {
-    return setTensor(result,
-                     reshape(b, slice(source, getWhole(b, getShape(source)))[0],
-                             squeeze(getShape(result))));
-  }
   Window home = memory.allocate(getShape(result), element);
   Window before = home;
   before.shape = Shape(getShape(source));

@@ -162,24 +162,24 @@ Values generate(Builder &b, Sizes sizes, TypeRange elements,
       results.push_back(createSplat(b, scalar, sizes));
     return results;
   }
-  Values buffers;
   for (Type element : elements)
-    buffers.push_back(memref::AllocOp::create(
-        b, MemRefType::get(squeeze(sizes), getStoredType(element))));
-  forEachChunk(b, sizes, Shape(sizes.size(), 1), [&](const Slice &point) {
-    b.getBlock()->getParentOp()->setAttr("ExtractedLoadOrStore",
-                                         b.getUnitAttr());
-    for (auto [scalar, buffer] :
-         llvm::zip_equal(compute(point.offsets), buffers))
-      memref::StoreOp::create(b, toStored(b, scalar), buffer,
-                              squeezeIndices(b, sizes, point.offsets));
-  });
-  for (auto [buffer, element] : llvm::zip_equal(buffers, elements))
-    results.push_back(
-        fromStored(b,
-                   ToTensorOp::create(
-                       b, getTensorType(sizes, getStoredType(element)), buffer),
-                   element));
+    results.push_back(createEmpty(b, getTensorType(sizes, getStoredType(element))));
+  Values indices(sizes.size());
+  std::function<Values(size_t, ValueRange)> fill = [&](size_t dim, ValueRange tensors) {
+    if (dim < sizes.size())
+      return createLoop(i64(b, 0), i64(b, sizes[dim]), 1, tensors, [&](Expr index, ValueRange carried) {
+        indices[dim] = index;
+        return fill(dim + 1, carried);
+      });
+    b.getBlock()->getParentOp()->setAttr("ExtractedLoadOrStore", b.getUnitAttr());
+    Values filled;
+    for (auto [scalar, tensor] : llvm::zip_equal(compute(indices), tensors))
+      filled.push_back(tensor::InsertOp::create(b, toStored(b, scalar), tensor, squeezeIndices(b, sizes, indices)));
+    return filled;
+  };
+  results = fill(0, results);
+  for (auto [result, element] : llvm::zip_equal(results, elements))
+    result = fromStored(b, result, element);
   return results;
 }
 

@@ -72,7 +72,7 @@ def Tidy : Pass<"flagtree-ascend-tidy", "::mlir::func::FuncOp"> {
 def Simulate : Pass<"flagtree-ascend-simulate", "::mlir::func::FuncOp"> {
   let summary = "Translate the input of bishengir-compile to tile IR, for a host";
   let description = [{
-    What a kernel leaves undefined in an on-chip buffer is poisoned. Buffers
+    What a kernel leaves undefined in an on-chip buffer is poisoned. Tensors
     that the scalar unit writes are placed in the vendor's workspace.
   }];
   let dependentDialects = ["::flagtree::tile::TileDialect", "::mlir::linalg::LinalgDialect",

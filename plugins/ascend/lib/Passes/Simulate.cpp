@@ -150,22 +150,27 @@ private:
     return reshape(b, copy.getResult(0), op.getType().getShape());
   }
 
-  void allocate(memref::AllocOp buffer) {
-    View view = getView(buffer);
-    paddings[buffer] = poison(buffer.getType().getElementType());
-    if (llvm::any_of(buffer->getUsers(), llvm::IsaPred<memref::StoreOp>)) {
-      int64_t bytes = llvm::alignTo(buffer.getType().getNumElements() *
-                                        getElementBytes(buffer.getType()),
-                                    kBlockBytes);
-      Expr blocks =
-          Expr(b, kernel.getArguments().end()[-int(tile::kGridArguments)])
-              .to(b.getI64Type());
-      view.address = blocks * (kFenceBytes + scalarBytes) +
-                     Expr(b, block).to(b.getI64Type()) * bytes + workspace;
-      view.strides = constants(computeStrides(buffer.getType().getShape()));
-      scalarBytes += bytes;
+  /// A nest of loops fills a tensor, which on the host is in the workspace.
+  void insert(tensor::InsertOp op) {
+    Value filled = op;
+    for (Value tensor = op.getDest(); auto carried = dyn_cast<BlockArgument>(tensor);) {
+      auto loop = cast<scf::ForOp>(carried.getOwner()->getParentOp());
+      filled = loop.getTiedLoopResult(carried);
+      tensor = loop.getTiedLoopInit(carried)->get();
     }
-    views[buffer] = view;
+    b.setInsertionPoint(filled.getDefiningOp());
+    RankedTensorType type = op.getType();
+    int64_t bytes = llvm::alignTo(type.getNumElements() * getElementBytes(type), kBlockBytes);
+    Expr blocks = Expr(b, kernel.getArguments().end()[-int(tile::kGridArguments)]).to(b.getI64Type());
+    View view = getView(filled);
+    view.address = blocks * (kFenceBytes + scalarBytes) + Expr(b, block).to(b.getI64Type()) * bytes + workspace;
+    view.strides = constants(computeStrides(type.getShape()));
+    scalarBytes += bytes;
+    b.setInsertionPoint(op);
+    tile::ScatterOp::create(b, locate(view, op.getIndices(), type), boolean(b, true), op.getScalar());
+    b.setInsertionPointAfterValue(filled);
+    filled.replaceAllUsesWith(load(view, view, poison(type.getElementType())));
+    op.getResult().replaceAllUsesWith(op.getDest());
   }
 
   void fill(linalg::FillOp op) {
@@ -272,7 +277,7 @@ private:
         })
         .Case<memref::SubViewOp, tensor::ExtractSliceOp>(
             [&](auto part) { takePart(part); })
-        .Case([&](memref::AllocOp buffer) { allocate(buffer); })
+        .Case([&](memref::AllocOp buffer) { paddings[buffer] = poison(buffer.getType().getElementType()); })
         .Case([&](linalg::FillOp filling) { fill(filling); })
         .Case([&](linalg::ReduceOp reduction) { reduce(reduction); })
         .Case([&](memref::CopyOp copy) {
@@ -280,11 +285,7 @@ private:
           contents[part.whole] =
               load(getView(copy.getSource()), part, paddings[part.whole]);
         })
-        .Case([&](ToTensorOp read) {
-          View buffer = getView(read.getBuffer());
-          replace(buffer.address ? load(buffer, buffer, paddings[buffer.whole])
-                                 : contents[buffer.whole]);
-        })
+        .Case([&](ToTensorOp read) { replace(contents[read.getBuffer()]); })
         .Case([&](ToMemrefOp buffer) {
           views[buffer] = getView(buffer.getTensor());
         })
@@ -302,13 +303,7 @@ private:
               b, load.getType(), address, boolean(b, true),
               poison(load.getType()), op->hasAttr(kUncachedAttr)));
         })
-        .Case([&](memref::StoreOp store) {
-          Value address = locate(getView(store.getMemref()), store.getIndices(),
-                                 store.getValue().getType());
-          tile::ScatterOp::create(b, address, boolean(b, true),
-                                  store.getValue());
-        })
-
+        .Case([&](tensor::InsertOp element) { insert(element); })
         .Case([&](SubBlockOp) { replace(i64(b, 0)); })
         .Default([&](Operation *) { isKnown = false; });
     return isKnown;

@@ -22,6 +22,9 @@ from flagtree import BackendError, CompileError
 _COMPILER = "bishengir-compile"
 _FOLDERS_IN_CANN = ("bin", "tools/bishengir/bin", "compiler/bin", "compiler/ccec_compiler/bin")
 _DEFAULT_TIMEOUT_SECONDS = 600
+#: The solver that orders a core's pipelines takes cubic time. Past this many mentions of a
+#: tensor, the compiler's older and simpler pass does that.
+_MOST_TENSORS_FOR_SOLVER = 400
 _INPUT = "kernel.mlir"
 
 #: The on-chip memories, by the compiler's names for them.
@@ -65,8 +68,12 @@ class Toolchain:
             f"--enable-auto-multi-buffer={str(multibuffer).lower()}",
             # It would split a tile between two vector cores that do not wait for each other.
             "--enable-auto-bind-sub-block=false",
+            # With threads, it crashes now and then on kernels with a dot.
+            "--mlir-disable-threading",
             "--enable-memory-display=true", "--save-temps=.", "-o", "kernel",
         ]  # fmt: skip
+        if text.count("tensor<") > _MOST_TENSORS_FOR_SOLVER:
+            command.append("--enable-hivm-graph-sync-solver=false")
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             (folder / _INPUT).write_text(text, encoding="utf-8")
