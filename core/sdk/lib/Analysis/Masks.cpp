@@ -89,7 +89,7 @@ static Expr countBelow(Expr room, Expr step, int64_t size) {
   return ((room.max(0) + (step - 1)) / step).min(size);
 }
 
-std::optional<Box> AccessAnalysis::deriveComparison(Operation *op) {
+std::optional<AffineTile> AccessAnalysis::getExcess(Operation *op) {
   using P = arith::CmpIPredicate;
   auto comparison = cast<arith::CmpIOp>(op);
   P predicate = comparison.getPredicate();
@@ -106,16 +106,23 @@ std::optional<Box> AccessAnalysis::deriveComparison(Operation *op) {
   if (llvm::is_contained({P::sgt, P::sge, P::ugt, P::uge}, predicate))
     std::swap(lhs, rhs);
 
-  // The mask holds where `excess` is negative.
   AffineTile excess{
       lhs->start - rhs->start - int(!isStrict), {}, lhs->guard & rhs->guard};
-  SmallVector<size_t> varying;
-  for (auto [dim, left, right] : llvm::enumerate(lhs->strides, rhs->strides)) {
+  for (auto [left, right] : llvm::zip_equal(lhs->strides, rhs->strides))
     excess.strides.push_back(left - right);
-    if (!excess.strides.back().isZero())
+  return excess;
+}
+
+std::optional<Box> AccessAnalysis::deriveComparison(Operation *op) {
+  std::optional<AffineTile> found = getExcess(op);
+  if (!found)
+    return std::nullopt;
+  const AffineTile &excess = *found;
+  SmallVector<size_t> varying;
+  for (auto [dim, stride] : llvm::enumerate(excess.strides))
+    if (!stride.isZero())
       varying.push_back(dim);
-  }
-  ArrayRef<int64_t> shape = getShape(comparison);
+  ArrayRef<int64_t> shape = getShape(op->getResult(0));
   Box box = getWholeBox(shape);
   box.guard = excess.guard;
   if (varying.size() != 1) {
@@ -135,4 +142,29 @@ std::optional<Box> AccessAnalysis::deriveComparison(Operation *op) {
     box.upper[dim] = countBelow(-excess.start, step.max(1), shape[dim]);
   }
   return box;
+}
+
+std::optional<Expr> AccessAnalysis::getFull(Value mask) {
+  if (Value scalar = getUniform(mask))
+    return Expr(builder, scalar);
+  return memoize(fullConditions, mask, &AccessAnalysis::deriveFull);
+}
+
+std::optional<Expr> AccessAnalysis::deriveFull(Value mask) {
+  Operation *op = mask.getDefiningOp();
+  if (getDimensionSources(op))
+    return getFull(op->getOperand(0));
+  if (isa<arith::CmpIOp>(op)) {
+    std::optional<AffineTile> excess = getExcess(op);
+    if (!excess)
+      return std::nullopt;
+    return excess->guard & (getExtremes(*excess, getShape(mask)).second < 0);
+  }
+  if (!isa<arith::AndIOp, arith::OrIOp>(op))
+    return std::nullopt;
+  std::optional<Expr> lhs = getFull(op->getOperand(0)),
+                      rhs = getFull(op->getOperand(1));
+  if (lhs && rhs)
+    return isa<arith::AndIOp>(op) ? *lhs & *rhs : *lhs | *rhs;
+  return isa<arith::AndIOp>(op) ? std::nullopt : lhs ? lhs : rhs;
 }

@@ -44,6 +44,15 @@ public:
   std::optional<StridedPointers> getPointers(mlir::Value pointers);
   std::optional<Box> getBox(mlir::Value mask);
 
+  /// A condition under which `mask` holds everywhere. It is cheaper to compute
+  /// than `Box::covers`.
+  std::optional<Expr> getFull(mlir::Value mask);
+
+  /// Describes `value`, not yet asked about, as if it were `other`.
+  void substitute(mlir::Value value, const AffineTile &other) {
+    affineTiles[value] = other;
+  }
+
   /// The box of an access that has no mask.
   Box getWholeBox(llvm::ArrayRef<int64_t> shape);
 
@@ -56,6 +65,9 @@ private:
   std::optional<StridedPointers> derivePointers(mlir::Value pointers);
   std::optional<Box> deriveBox(mlir::Value mask);
   std::optional<Box> deriveComparison(mlir::Operation *op);
+  std::optional<Expr> deriveFull(mlir::Value mask);
+  /// The `i64` tile that is negative exactly where a comparison holds.
+  std::optional<AffineTile> getExcess(mlir::Operation *comparison);
   mlir::Value deriveUniform(mlir::Value tile);
 
   /// The same integers as `i64` that do not wrap.
@@ -83,6 +95,7 @@ private:
   llvm::DenseMap<mlir::Value, std::optional<AffineTile>> affineTiles;
   llvm::DenseMap<mlir::Value, std::optional<StridedPointers>> pointerTiles;
   llvm::DenseMap<mlir::Value, std::optional<Box>> boxes;
+  llvm::DenseMap<mlir::Value, std::optional<Expr>> fullConditions;
   llvm::DenseMap<mlir::Value, mlir::Value> uniforms;
   unsigned depth = 0;
 };
@@ -91,6 +104,10 @@ private:
 /// of its operand behind each dimension of its result, or -1 for none.
 std::optional<llvm::SmallVector<int64_t>>
 getDimensionSources(mlir::Operation *op);
+
+/// Turns each tile that a loop only moves, by the same distance in every
+/// element, into a scalar, so that the analysis sees through the loop.
+void scalarizeAdvances(mlir::Operation *root);
 
 /// The least and greatest element of a tile that does not wrap.
 std::pair<Expr, Expr> getExtremes(const AffineTile &tile,
