@@ -60,23 +60,30 @@ Launcher::Launcher(const py::dict &signature, Grid maxGrid) : maxGrid(maxGrid) {
     parameters.push_back(parseParameter(py::str(name), type));
 }
 
-Slot Launcher::packPointer(const Parameter &parameter, py::handle value) {
+static uint64_t readAddress(const std::string &name, py::handle value) {
   static py::handle dataPtr = intern("data_ptr");
-  if (value.is_none())
-    return 0;
-  if (PyLong_Check(value.ptr()))
-    return PyLong_AsUnsignedLongLongMask(value.ptr());
   auto address = py::reinterpret_steal<py::object>(
       PyObject_CallMethodNoArgs(value.ptr(), dataPtr.ptr()));
   if (!address && !PyErr_ExceptionMatches(PyExc_AttributeError))
     throw py::error_already_set();
   PyErr_Clear();
   if (!address || !PyLong_Check(address.ptr()))
-    throw py::type_error("argument '" + parameter.name +
+    throw py::type_error("argument '" + name +
                          "' must be a tensor or an address, not " +
                          describe(value));
-  if (auto located =
-          locate(value, PyLong_AsUnsignedLongLongMask(address.ptr())))
+  return PyLong_AsUnsignedLongLongMask(address.ptr());
+}
+
+Slot Launcher::packPointer(const Parameter &parameter, py::handle value,
+                           llvm::ArrayRef<TensorAddress> &tensors) {
+  if (value.is_none())
+    return 0;
+  if (PyLong_Check(value.ptr()))
+    return PyLong_AsUnsignedLongLongMask(value.ptr());
+  uint64_t address = !tensors.empty() && tensors.front().tensor.is(value)
+                         ? tensors.consume_front().address
+                         : readAddress(parameter.name, value);
+  if (auto located = locate(value, address))
     return *located;
   throw py::value_error(
       "Pointer argument '" + parameter.name +
@@ -122,7 +129,7 @@ Slot Launcher::packNumber(const Parameter &parameter, py::handle value) {
 }
 
 void Launcher::pack(const Parameter &parameter, py::handle value,
-                    Launch &launch) {
+                    Launch &launch, llvm::ArrayRef<TensorAddress> &tensors) {
   switch (parameter.kind) {
   case Kind::Constant:
     return;
@@ -134,11 +141,11 @@ void Launcher::pack(const Parameter &parameter, py::handle value,
                            "' must be a tuple of " +
                            std::to_string(parameter.members.size()) + " items");
     for (size_t i = 0; i < parameter.members.size(); ++i)
-      pack(parameter.members[i], members[i], launch);
+      pack(parameter.members[i], members[i], launch, tensors);
     return;
   }
   case Kind::Pointer:
-    return launch.arguments.push_back(packPointer(parameter, value));
+    return launch.arguments.push_back(packPointer(parameter, value, tensors));
   case Kind::Bytes:
     launch.byValue.push_back(launch.arguments.size());
     launch.arguments.push_back(
@@ -158,10 +165,11 @@ void Launcher::pack(const Parameter &parameter, py::handle value,
                        describe(value));
 }
 
-Grid Launcher::readGrid(const py::args &call) const {
-  Grid grid;
-  for (size_t axis = 0; axis < grid.size(); ++axis) {
-    py::handle given = PyTuple_GET_ITEM(call.ptr(), axis);
+Grid Launcher::readGrid(py::handle sizes) const {
+  Grid grid{1, 1, 1};
+  size_t rank = std::clamp<size_t>(py::len(sizes), 1, grid.size());
+  for (size_t axis = 0; axis < rank; ++axis) {
+    py::object given = py::reinterpret_borrow<py::sequence>(sizes)[axis];
     int overflow;
     int64_t size = PyLong_AsLongLongAndOverflow(given.ptr(), &overflow);
     if (size >= 0 && size <= maxGrid[axis]) {
@@ -180,14 +188,31 @@ Grid Launcher::readGrid(const py::args &call) const {
   return grid;
 }
 
-static void callHook(py::handle hook, py::handle metadata) {
+bool flagtree::hasHooks(py::handle hook) {
   static py::handle calls = intern("calls");
   if (hook.is_none())
-    return;
+    return false;
   // Triton passes a chain of hooks, nearly always empty and slow to call.
   py::object chain = py::getattr(hook, calls, py::none());
-  if (!PyList_CheckExact(chain.ptr()) || PyList_GET_SIZE(chain.ptr()) != 0)
+  return !PyList_CheckExact(chain.ptr()) || PyList_GET_SIZE(chain.ptr()) != 0;
+}
+
+static void callHook(py::handle hook, py::handle metadata) {
+  if (hasHooks(hook))
     hook(metadata);
+}
+
+py::handle Launcher::launch(py::handle grid, py::handle stream,
+                            py::handle function,
+                            llvm::ArrayRef<PyObject *> arguments,
+                            llvm::ArrayRef<TensorAddress> tensors) {
+  Launch launch{readGrid(grid), stream, function, {}, {}};
+  prepare();
+  for (size_t i = 0; i < parameters.size(); ++i)
+    pack(parameters[i], arguments[i], launch, tensors);
+  if (!llvm::is_contained(launch.grid, 0u))
+    start(launch);
+  return launch.substitute;
 }
 
 void Launcher::operator()(const py::args &call) {
@@ -201,8 +226,9 @@ void Launcher::operator()(const py::args &call) {
         std::to_string(int64_t(call.size()) - int64_t(kArguments)));
   Launch launch{readGrid(call), item(kStream), item(kFunction), {}, {}};
   prepare();
+  llvm::ArrayRef<TensorAddress> unknown;
   for (size_t i = 0; i < parameters.size(); ++i)
-    pack(parameters[i], item(kArguments + i), launch);
+    pack(parameters[i], item(kArguments + i), launch, unknown);
   callHook(item(kEnterHook), item(kLaunchMetadata));
   if (!llvm::is_contained(launch.grid, 0u))
     start(launch);

@@ -26,6 +26,14 @@ struct Launch {
   llvm::SmallVector<Slot, 32> arguments;
   /// The indices of the arguments of type "bytes".
   llvm::SmallVector<unsigned> byValue;
+  /// A launcher that starts another compiled kernel than its own names it here.
+  pybind11::handle substitute = {};
+};
+
+/// A tensor whose `data_ptr()` has been read.
+struct TensorAddress {
+  pybind11::handle tensor;
+  uint64_t address;
 };
 
 class Launcher {
@@ -38,6 +46,13 @@ public:
   /// Takes what Triton passes to a launcher: three grid sizes, the stream, the
   /// function, packed metadata, launch metadata, two hooks, the arguments.
   void operator()(const pybind11::args &call);
+
+  /// The same without hooks, for a sequence of grid sizes and an argument for
+  /// each parameter. Returns `Launch::substitute`.
+  pybind11::handle launch(pybind11::handle grid, pybind11::handle stream,
+                          pybind11::handle function,
+                          llvm::ArrayRef<PyObject *> arguments,
+                          llvm::ArrayRef<TensorAddress> tensors);
 
 protected:
   /// Runs before any argument is looked at.
@@ -72,10 +87,13 @@ private:
   };
 
   static Parameter parseParameter(std::string name, pybind11::handle type);
-  void pack(const Parameter &parameter, pybind11::handle value, Launch &launch);
-  Slot packPointer(const Parameter &parameter, pybind11::handle value);
+  /// `tensors` are those yet to come, in order, as far as they are known.
+  void pack(const Parameter &parameter, pybind11::handle value, Launch &launch,
+            llvm::ArrayRef<TensorAddress> &tensors);
+  Slot packPointer(const Parameter &parameter, pybind11::handle value,
+                   llvm::ArrayRef<TensorAddress> &tensors);
   static Slot packNumber(const Parameter &parameter, pybind11::handle value);
-  Grid readGrid(const pybind11::args &call) const;
+  Grid readGrid(pybind11::handle sizes) const;
 
   std::vector<Parameter> parameters;
   Grid maxGrid;
@@ -89,6 +107,9 @@ pybind11::class_<Derived> bindLauncher(pybind11::module_ &module) {
         launcher(call);
       });
 }
+
+/// Whether `hook`, one of Triton's launch hooks, has anything to call.
+bool hasHooks(pybind11::handle hook);
 
 /// An interned string that lives as long as the process, for attribute names.
 inline pybind11::handle intern(const char *name) {

@@ -1,0 +1,73 @@
+#include "LaunchKey.h"
+
+using namespace flagtree;
+namespace py = pybind11;
+
+/// Triton asks of an integer or an address whether this divides it.
+static constexpr unsigned kDivisor = 16;
+
+void LaunchKey::addConstant(py::handle value) {
+  if (PyFloat_CheckExact(value.ptr())) {
+    bytes += 'F';
+    return addBytes(PyFloat_AS_DOUBLE(value.ptr()));
+  }
+  // 1 and True are equal, but make different kernels.
+  bytes += PyLong_CheckExact(value.ptr()) ? 'I' : 'O';
+  objects.push_back(py::reinterpret_borrow<py::object>(value));
+}
+
+void LaunchKey::addInteger(py::handle value, bool isSpecialized) {
+  int overflow;
+  int64_t number = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+  if (overflow) {
+    bytes += 'u';
+    return addBytes(PyLong_AsUnsignedLongLongMask(value.ptr()) % kDivisor == 0);
+  }
+  bytes += number == int32_t(number) ? 'i' : 'l';
+  if (isSpecialized)
+    bytes += number == 1 ? '1' : number % kDivisor ? ' ' : 'D';
+}
+
+bool LaunchKey::addTensor(py::handle value) {
+  static py::handle dataPtr = intern("data_ptr"), dtype = intern("dtype");
+  auto type = py::reinterpret_steal<py::object>(
+      PyObject_GetAttr(value.ptr(), dtype.ptr()));
+  auto address = py::reinterpret_steal<py::object>(
+      type ? PyObject_CallMethodNoArgs(value.ptr(), dataPtr.ptr()) : nullptr);
+  if (!address || !PyLong_Check(address.ptr())) {
+    PyErr_Clear();
+    return false;
+  }
+  tensors.push_back({value, PyLong_AsUnsignedLongLongMask(address.ptr())});
+  bytes += tensors.back().address % kDivisor ? 'p' : 'P';
+  objects.push_back(std::move(type));
+  return true;
+}
+
+bool LaunchKey::addArgument(py::handle value, bool isSpecialized) {
+  if (PyLong_CheckExact(value.ptr())) {
+    addInteger(value, isSpecialized);
+  } else if (PyFloat_CheckExact(value.ptr())) {
+    bytes += 'f';
+  } else if (PyBool_Check(value.ptr())) {
+    bytes += 'b';
+  } else if (value.is_none()) {
+    bytes += 'n';
+  } else if (PyTuple_Check(value.ptr())) {
+    // A named tuple's type has the names.
+    addConstant(py::type::handle_of(value));
+    // Triton specialises the members of every tuple.
+    for (py::handle member : py::reinterpret_borrow<py::tuple>(value))
+      if (!addArgument(member, /*isSpecialized=*/true))
+        return false;
+    bytes += ')';
+  } else {
+    return addTensor(value);
+  }
+  return true;
+}
+
+py::tuple LaunchKey::finish() {
+  objects.push_back(py::bytes(bytes.data(), bytes.size()));
+  return makeTuple(objects);
+}

@@ -1,0 +1,43 @@
+#ifndef FLAGTREE_PYTHON_LAUNCHKEY_H
+#define FLAGTREE_PYTHON_LAUNCHKEY_H
+
+#include "flagtree/Python/Launcher.h"
+
+#include "llvm/ADT/SmallString.h"
+
+namespace flagtree {
+
+template <typename Range> pybind11::tuple makeTuple(const Range &objects) {
+  pybind11::tuple tuple(objects.size());
+  for (size_t i = 0; i < objects.size(); ++i)
+    PyTuple_SET_ITEM(tuple.ptr(), i, pybind11::handle(objects[i]).inc_ref().ptr());
+  return tuple;
+}
+
+/// Tells apart at least the launches that Triton's own cache key does.
+class LaunchKey {
+public:
+  /// A constexpr or an option: its value counts.
+  void addConstant(pybind11::handle value);
+  /// Returns false for a kind of argument that only Triton can classify.
+  bool addArgument(pybind11::handle value, bool isSpecialized);
+
+  pybind11::tuple finish();
+  llvm::ArrayRef<TensorAddress> getTensors() const { return tensors; }
+
+private:
+  void addInteger(pybind11::handle value, bool isSpecialized);
+  bool addTensor(pybind11::handle value);
+  template <typename T> void addBytes(T value) {
+    auto *first = reinterpret_cast<const char *>(&value);
+    bytes.append(first, first + sizeof(value));
+  }
+
+  llvm::SmallString<256> bytes;
+  llvm::SmallVector<pybind11::object, 32> objects;
+  llvm::SmallVector<TensorAddress, 16> tensors;
+};
+
+} // namespace flagtree
+
+#endif // FLAGTREE_PYTHON_LAUNCHKEY_H

@@ -1,0 +1,321 @@
+"""The one package that touches Triton's internals, and knows how its releases differ.
+
+It is first imported in the middle of `import triton`, so it imports Triton only
+inside functions. What it changes in Triton, it changes in memory.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections import UserDict
+from functools import cache, cached_property
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from importlib.machinery import ModuleSpec
+
+OLDEST_RELEASE, NEWEST_RELEASE = (3, 5), (3, 9)
+REQUIREMENT = "'triton>=3.5.1,<3.10'"
+_ENTRY_POINT = "flagtree"
+_EXTRA = "triton.language.extra"
+_MATH = "triton.language.math"
+_loading = threading.RLock()
+
+# Releases.
+
+
+def version() -> str:
+    return str(import_module("triton").__version__)
+
+
+@cache
+def release() -> tuple[int, int]:
+    major, minor = version().split(".")[:2]
+    return int(major), int(minor)
+
+
+def is_supported() -> bool:
+    return OLDEST_RELEASE <= release() <= NEWEST_RELEASE
+
+
+# Entering Triton's table of backends.
+
+
+def requested_backend() -> str:
+    return os.environ.get("FLAGTREE_BACKEND", "").strip().lower()
+
+
+def placeholder(base: type) -> type:
+    """A subclass of `base` that Triton takes for a concrete one."""
+    made = type("Placeholder", (base,), {})
+    made.__abstractmethods__ = frozenset()  # type: ignore[attr-defined]
+    return made
+
+
+class _BackendTable(UserDict[str, Any]):
+    """Stands in for `triton.backends.backends`, and loads the plugins when first read."""
+
+    def __init__(self, stock: dict[str, Any]) -> None:
+        self.stock = stock
+
+    @cached_property
+    def data(self) -> dict[str, Any]:  # type: ignore[override]
+        from flagtree import _selection
+
+        if requested_backend() == "off":
+            return self.stock
+        entry = import_module("triton.backends").Backend
+        # Two threads may get here at once.
+        with _loading:
+            if is_supported():
+                _extend_compiler()
+            return {name: entry(*pair) for name, pair in _selection.backend_classes().items()}
+
+    def copy(self) -> Any:
+        return self.data.copy()
+
+
+class _AwaitingFirstRead(ModuleType):
+    """`triton.backends`, from our entry point until its finished table is first imported."""
+
+    def __getattribute__(self, name: str) -> Any:
+        found = super().__getattribute__(name)
+        if name != "backends":
+            return found
+        self.__class__ = ModuleType  # type: ignore[assignment]
+        found.pop(_ENTRY_POINT, None)
+        if requested_backend() != "off":
+            found = self.backends = _BackendTable(found)
+            sys.meta_path.insert(0, _AwaitingMath)
+            sys.meta_path.append(_LanguageExtraFinder)
+        return found
+
+
+class _AwaitingMath:
+    """Lets plugins add to `triton.language.math`, which Triton imports just before `extra`."""
+
+    @classmethod
+    def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name != _EXTRA:
+            return None
+        from importlib.util import find_spec
+
+        sys.meta_path.remove(cls)
+        vars(import_module(_MATH))["__getattr__"] = _find_math_extra
+        return find_spec(name)
+
+
+def _find_math_extra(name: str) -> Any:
+    # Python itself asks modules for dunders, also while Triton is being imported.
+    if not name.startswith("_"):
+        from flagtree import _registry
+
+        if any(name in plugin.math_extras for plugin in _registry.working().values()):
+            return getattr(libdevice(), name)
+    raise AttributeError(f"module {_MATH!r} has no attribute {name!r}")
+
+
+class _LanguageExtraFinder:
+    """Finds `triton.language.extra.<name>` in plugins, after Triton's own folder."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name.rpartition(".")[0] != _EXTRA:
+            return None
+        from importlib.machinery import PathFinder
+
+        from flagtree import _registry
+
+        folders = [plugin.language_extras for plugin in _registry.working().values()]
+        return PathFinder.find_spec(name, [str(folder) for folder in folders if folder])
+
+
+def install() -> None:
+    """Called from our entry point, while Triton is still filling its table."""
+    module = sys.modules.get("triton.backends")
+    if module is not None and "backends" not in vars(module):
+        module.__class__ = _AwaitingFirstRead
+
+
+def is_installed() -> bool:
+    return isinstance(import_module("triton.backends").backends, _BackendTable)
+
+
+def stock_backends() -> dict[str, tuple[Any, Any]]:
+    """The compiler and driver classes that Triton found by itself, by name."""
+    table = import_module("triton.backends").backends
+    stock = table.stock if is_installed() else table
+    return {name: (entry.compiler, entry.driver) for name, entry in stock.items()}
+
+
+@cache
+def _extend_compiler() -> None:
+    from flagtree._cache import CheckedCache
+
+    compiler: Any = import_module("triton.compiler.compiler")
+    stock_cache, stock_parse = compiler.get_cache_manager, compiler.parse
+
+    def parse(path: str, stage: str, context: object) -> object:
+        """Triton reads an override file only for the stages of its own backends."""
+        parsed = stock_parse(path, stage, context)
+        if parsed is not None:
+            return parsed
+        with open(path, "rb") as file:
+            return file.read()
+
+    def find_extra(name: str) -> ModuleType:
+        if _LanguageExtraFinder.find_spec(f"{_EXTRA}.{name}") is None:
+            raise AttributeError(f"module {_EXTRA!r} has no attribute {name!r}")
+        return import_module(f"{_EXTRA}.{name}")
+
+    compiler.get_cache_manager = lambda key: CheckedCache(stock_cache(key))
+    compiler.parse = parse
+    vars(import_module(_EXTRA))["__getattr__"] = find_extra
+
+
+# The active driver.
+
+
+def active_driver() -> Any:
+    return import_module("triton.runtime").driver.active
+
+
+def swap_active_driver(driver: object) -> object:
+    """Returns the previous one. None stands for the default, which Triton makes on demand."""
+    config = import_module("triton.runtime").driver
+    previous, config._active = config._active, driver
+    return previous
+
+
+# Compiling.
+
+
+def _knobs() -> Any:
+    return import_module("triton.knobs")
+
+
+def _libtriton() -> Any:
+    return import_module("triton._C.libtriton")
+
+
+def simplify_ttir(module: Any) -> Any:
+    """Triton's own clean-up, which also turns block pointers and descriptors into pointers."""
+    passes = _libtriton().passes
+    manager = _libtriton().ir.pass_manager(module.context)
+    manager.enable_debug()
+    passes.common.add_inliner(manager)
+    if release() < (3, 8):
+        passes.ttir.add_rewrite_tensor_pointer(manager)
+    passes.ttir.add_rewrite_tensor_descriptor_to_pointer(manager)
+    passes.common.add_canonicalizer(manager)
+    passes.ttir.add_combine(manager)
+    passes.ttir.add_reorder_broadcast(manager)
+    passes.common.add_cse(manager)
+    passes.common.add_symbol_dce(manager)
+    passes.ttir.add_loop_unroll(manager)
+    manager.run(*((module,) if release() < (3, 6) else (module, "make_ttir")))
+    return module
+
+
+def kernel_name(module: Any) -> str:
+    return str(module.get_entry_func_name())
+
+
+def parse_ttir(text: str, like: Any) -> Any:
+    """A Triton module made from `text`, in the context of the module `like`."""
+    import tempfile
+
+    with tempfile.NamedTemporaryFile("w", suffix=".ttir", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        module = _libtriton().ir.parse_mlir_module(file.name, like.context)
+    module.context = like.context
+    return module
+
+
+def spells_descriptors_as_tensors() -> bool:
+    return release() < (3, 8)
+
+
+def binary_stage(name: str) -> str:
+    """`TRITON_STORE_BINARY_ONLY` drops every binary that does not bear a stock name."""
+    return "hsaco" if _knobs().compilation.store_binary_only else name
+
+
+def fp_fusion(requested: bool | None) -> bool:
+    language = _knobs().language
+    if getattr(language, "force_disable_fp_fusion", False):
+        return False
+    return bool(language.default_fp_fusion if requested is None else requested)
+
+
+def inspect_stages(backend: object, stages: object, options: object, language: object) -> None:
+    hook = getattr(_knobs().runtime, "add_stages_inspection_hook", None)
+    if hook is not None:
+        hook(backend, stages, options, language, None)
+
+
+def libdevice() -> ModuleType:
+    """The libdevice of every backend: the SDK lowers the `__nv_` functions that it calls."""
+    return import_module(f"{_EXTRA}.cuda.libdevice")
+
+
+def publish_libdevice(package: str) -> ModuleType:
+    """Makes `libdevice()` importable as a module of `package`."""
+    return sys.modules.setdefault(f"{package}.libdevice", libdevice())
+
+
+def stock_options() -> set[str]:
+    """The launch options of the backends that come with this release."""
+    nvidia = import_module("triton.backends.nvidia.compiler").CUDAOptions
+    amd = import_module("triton.backends.amd.compiler").HIPOptions
+    return {*nvidia.__dataclass_fields__, *amd.__dataclass_fields__}
+
+
+# Launching.
+
+
+def descriptor_flags() -> tuple[Callable[[Any], bool], ...]:
+    """The booleans in a tensor descriptor that Triton has turned into plain arguments."""
+    flags = (lambda value: value.padding == "nan", lambda value: value.round_f32_to_tf32)
+    return flags[:1] if release() < (3, 7) else flags
+
+
+def tensor_map_shape(shape: list[int], layout: dict[str, Any]) -> list[int]:
+    """The shape that a kernel gets beside a tensor map. Before 3.7 it counts padded fp4 values."""
+    return [*shape[:-1], shape[-1] * 2] if layout["fp4_padded"] and release() < (3, 7) else shape
+
+
+def cluster_shape(metadata: Any) -> tuple[int, ...]:
+    if release() < (3, 6) and metadata.num_ctas != 1:
+        return tuple(metadata.cluster_dims)
+    return metadata.num_ctas, 1, 1
+
+
+def allocate_scratch(size: int, alignment: int, stream: int) -> Any:
+    """From the allocator that the program gave to `triton.set_allocator`."""
+    return import_module("triton.runtime._allocation")._allocator.get()(size, alignment, stream)
+
+
+def allocate_profile_scratch(size: int, alignment: int, stream: int) -> Any:
+    allocation = import_module("triton.runtime._allocation")
+    if release() >= (3, 8) and not allocation.has_profile_allocator():
+        return active_driver().allocate_default_profile_scratch(size, alignment, stream)
+    return allocation._profile_allocator.get()(size, alignment, stream)
+
+
+def stock_cuda() -> tuple[ModuleType, ModuleType]:
+    """The modules of the stock NVIDIA backend: its compiler and its driver."""
+    package = "triton.backends.nvidia"
+    return import_module(f"{package}.compiler"), import_module(f"{package}.driver")
+
+
+def libcuda_folder() -> str | None:
+    """Where `TRITON_LIBCUDA_PATH` says that the CUDA driver library is."""
+    folder: str | None = _knobs().nvidia.libcuda_path
+    return folder

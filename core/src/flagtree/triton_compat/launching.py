@@ -1,0 +1,219 @@
+"""Lets a backend take part in `kernel[grid](...)`, beyond what Triton's interface offers.
+
+After `extend()`, these are used where the active driver or its compiler has them:
+
+- `driver.tunes_quickly` makes the autotuner compile in threads, and time clear losers briefly.
+- `compiler.specialize_options(options, arguments)` sees the launch that causes a compilation.
+- `compiler.compile_for_launch(compile, device, source, ...)` carries that compilation out.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import functools
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from typing import Any
+
+from triton import compiler, knobs, testing
+from triton.runtime import autotuner, driver, jit
+
+_Kernel, _Tuner = jit.JITFunction, autotuner.Autotuner
+#: A configuration has lost if, timed briefly, four runs in five are this much slower than the best.
+_LOSING_FACTOR, _BRIEF_MILLISECONDS = 1.08, 5
+#: While set, compilations are listed here instead of being carried out.
+_postponed: ContextVar[list[Callable[[], object]] | None] = ContextVar("postponed", default=None)
+
+
+def _find_stock_run(wrapper: type) -> object:
+    """None if the program has replaced it."""
+    run = vars(wrapper)["run"]
+    is_stock = getattr(run, "__globals__", {}).get("__name__") == wrapper.__module__
+    return run if is_stock else None
+
+
+class LaunchPath:
+    """What the SDK's dispatcher needs to know of Triton's own launch."""
+
+    def __init__(self, driver_class: type) -> None:
+        self.drivers, self.driver_class = driver, driver_class
+        self.run_kernel, self.run_tuner, self.run_heuristics = map(
+            _find_stock_run, (_Kernel, _Tuner, autotuner.Heuristics)
+        )
+        self.config_class = autotuner.Config
+        self.config_options = ("num_warps", "num_ctas", "num_stages", "maxnreg", "ir_override")
+        # With any switch or hook set, launches are left to Triton.
+        switches = (
+            (knobs.runtime, "debug"),
+            (knobs.runtime, "add_stages_inspection_hook"),
+            (knobs.compilation, "instrumentation_mode"),
+        )
+        self.switches = tuple(place for place in switches if hasattr(*place))
+        self.hooks = (knobs.runtime, "launch_enter_hook"), (knobs.runtime, "launch_exit_hook")
+
+    @staticmethod
+    def describe(kernel: Any) -> tuple[object, ...]:
+        names = tuple(parameter.name for parameter in kernel.params)
+        defaults = {each.name: each.default for each in kernel.params if each.has_default}
+        kinds = "".join(
+            "c" if each.is_constexpr else "n" if each.do_not_specialize else "s"
+            for each in kernel.params
+        )
+        return names, {name: index for index, name in enumerate(names)}, defaults, kinds.encode()
+
+    @staticmethod
+    def remember(
+        memories: dict[object, object],
+        key: object,
+        compiled: dict[str, Any],
+        kernel: Any,
+        find_native: Callable[[object], object],
+    ) -> None:
+        """Notes the kernel that Triton has just launched, if its launcher is a native one."""
+        triton_key = next((name for name, each in compiled.items() if each is kernel), None)
+        if triton_key is None or (native := find_native(kernel.run)) is None:
+            return
+        # An option such as `extern_libs` cannot be hashed.
+        with contextlib.suppress(TypeError):
+            memories[key] = kernel, kernel.function, triton_key, native, kernel.run
+
+
+def _flatten(kind: Any, value: Any, is_specialized: bool) -> Iterator[tuple[str, int | None]]:
+    if isinstance(kind, tuple):
+        for member, member_value in zip(kind, value, strict=True):
+            yield from _flatten(member, member_value, is_specialized)
+    elif kind != "constexpr":
+        number = value.data_ptr() if hasattr(value, "data_ptr") else value
+        yield kind, number if is_specialized and type(number) is int else None
+
+
+def _specialize(kernel: Any, backend: Any, options: Any, types: Any, values: Any) -> Any:
+    leaves = [
+        leaf
+        for each in kernel.params
+        for leaf in _flatten(
+            types[each.name],
+            values[each.name],
+            not (each.do_not_specialize or each.do_not_specialize_on_alignment),
+        )
+    ]
+    # A descriptor becomes several arguments.
+    if any("desc" in kind.lower() for kind, _ in leaves):
+        return options
+    return backend.specialize_options(options, [number for _, number in leaves])
+
+
+def _compile_configs(tuner: Any, configs: list[Any], arguments: Any, keywords: Any) -> None:
+    """Fills the cache on disk. Triton then finds each kernel there, or meets its error again."""
+    inner = tuner.fn
+    while type(inner) is autotuner.Heuristics:
+        inner = inner.fn
+    if not isinstance(inner, _Kernel) or knobs.runtime.jit_cache_hook:
+        return
+    jobs: list[Callable[[], object]] = []
+    token = _postponed.set(jobs)
+    try:
+        for config in configs:
+            with contextlib.suppress(Exception):
+                tuner.fn.run(*arguments, **keywords | {"warmup": True}, **config.all_kwargs())
+    finally:
+        _postponed.reset(token)
+    if len(jobs) > 1 and not knobs.compilation.always_compile:
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
+            for job in jobs:
+                threads.submit(job)
+
+
+def _wrap(owner: type, name: str, new: Callable[..., Any]) -> None:
+    """Replaces a method with a function that gets the old one as its first argument."""
+    stock = getattr(owner, name)
+    setattr(owner, name, functools.wraps(stock)(lambda *given, **named: new(stock, *given, **named)))
+
+
+def _pack_args(stock: Any, kernel: Any, backend: Any, keywords: Any, values: Any, *rest: Any) -> Any:
+    options, types, *others = stock(kernel, backend, keywords, values, *rest)
+    if hasattr(backend, "specialize_options"):
+        options = _specialize(kernel, backend, options, types, values)
+    return options, types, *others
+
+
+def _do_compile(
+    stock: Any, kernel: Any, key: str, types: Any, device: Any, constants: Any, options: Any,
+    attrs: Any, warmup: bool,
+) -> Any:  # fmt: skip
+    _, _, target, backend, _ = kernel.device_caches[device]
+    kernel.compile = compiler.compile
+    if hasattr(backend, "compile_for_launch"):
+        kernel.compile = functools.partial(backend.compile_for_launch, compiler.compile, device)
+    if (jobs := _postponed.get()) is None:
+        return stock(kernel, key, types, device, constants, options, attrs, warmup)
+    source = kernel.ASTSource(kernel, types, constants, attrs)
+    jobs.append(functools.partial(kernel.compile, source, target=target, options=vars(options)))
+    return None
+
+
+def _prune_configs(stock: Any, tuner: Any, keywords: Any) -> Any:
+    tuner.flagtree_entrants = stock(tuner, keywords)
+    return tuner.flagtree_entrants
+
+
+def _find_losers(tuner: Any, configs: list[Any], time: Callable[[Any], Any]) -> dict[Any, Any]:
+    """Brief timings of the configurations that need no closer look."""
+    # A program's own benchmark may not be a time at all.
+    if tuner.do_bench is not testing.do_bench or knobs.autotuning.print:
+        return {}
+    tuner.do_bench = functools.partial(testing.do_bench, warmup=1, rep=_BRIEF_MILLISECONDS)
+    try:
+        timings = {config: time(config) for config in configs}
+    finally:
+        tuner.do_bench = testing.do_bench
+    limit = _LOSING_FACTOR * min(median for median, _, _ in timings.values())
+    return {config: timing for config, timing in timings.items() if timing[1] > limit}
+
+
+def _bench(stock: Any, tuner: Any, /, *arguments: Any, config: Any, **keywords: Any) -> Any:
+    def time(config: Any) -> Any:
+        return stock(tuner, *arguments, config=config, **keywords)
+
+    if (configs := vars(tuner).pop("flagtree_entrants", None)) is not None:
+        tuner.flagtree_losers = {}
+        if len(configs) > 1 and getattr(driver.active, "tunes_quickly", False):
+            _compile_configs(tuner, configs, arguments, keywords)
+            tuner.flagtree_losers = _find_losers(tuner, configs, time)
+    return vars(tuner).get("flagtree_losers", {}).pop(config, None) or time(config)
+
+
+@functools.cache
+def extend() -> None:
+    _wrap(_Kernel, "_pack_args", _pack_args)
+    _wrap(_Kernel, "_do_compile", _do_compile)
+    _wrap(_Tuner, "prune_configs", _prune_configs)
+    _wrap(_Tuner, "_bench", _bench)
+
+
+def dispatch_natively(driver_class: type, make_dispatcher: Callable[[LaunchPath], object]) -> None:
+    """While another driver is active, the dispatcher leaves every launch to Triton."""
+    jit.KernelInterface.__getitem__ = make_dispatcher(LaunchPath(driver_class))
+
+
+def label_source(source: Any, label: str) -> Any:
+    """A copy that has folders of its own for dumps and overrides."""
+    labelled = copy.copy(source)
+    digest = hashlib.sha256(f"{type(source).hash(source)}-{label}".encode()).hexdigest()
+    labelled.hash = functools.partial(str, digest)
+    return labelled
+
+
+def compile_again(source: Any, **settings: Any) -> Any:
+    """Compiles a kernel that has been compiled before, if it still means the same."""
+    for (name, _), (value, scope) in source.fn.used_global_vals.items():
+        if scope.get(name) != value:
+            raise RuntimeError(
+                f"Global variable {name} has changed since we compiled this kernel, "
+                f"from {value} to {scope.get(name)}"
+            )
+    return compiler.compile(source, **settings)
