@@ -9,6 +9,7 @@ import functools
 import os
 import shutil
 import sys
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -19,13 +20,15 @@ BIN = ROOT / ".venv" / "bin"
 LLVM = Path(os.environ.get("LLVM_SYSPATH") or "/usr/lib/llvm-22") / "bin"
 CONFORMANCE = ROOT / "core/src/flagtree/conformance"
 OUTSIDE = ROOT / "tests/outside"
-PLUGINS = ("cpu", "nvidia")
+PLUGINS = ("cpu", "nvidia", "ascend")
 RELEASES = ("3.5.1", "3.6.0", "3.7.1", "3.8.0", "3.9.0")
 HAS_GPU = bool(shutil.which("nvidia-smi"))
+HAS_NPU = Path("/dev/davinci_manager").exists()
+SIMULATED_ASCEND = {"FLAGTREE_BACKEND": "ascend", "FLAGTREE_SIMULATE": "1"}
 PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
 
 nox.options.default_venv_backend = "none"
-nox.options.sessions = ["lint", "test", *PLUGINS, "wheels"]
+nox.options.sessions = ["lint", "test", "cpu", "nvidia", "ascend_quick", "wheels"]
 nox.options.sessions += [f"matrix(triton={release!r})" for release in ("3.6.0", RELEASES[-1])]
 
 
@@ -103,7 +106,7 @@ def build(session: nox.Session) -> None:
 @nox.session
 def example(session: nox.Session) -> None:
     """Build what this machine can use, and run an example."""
-    for plugin in PLUGINS if HAS_GPU else ["cpu"]:
+    for plugin in ["cpu"] + HAS_GPU * ["nvidia"] + HAS_NPU * ["ascend"]:
         install_plugin(session, plugin)
     run(session, "flagtree", "doctor")
     run(session, "python", "examples/softmax.py")
@@ -144,6 +147,45 @@ def nvidia(session: nox.Session) -> None:
     pytest(session, "plugins/nvidia/tests", *session.posargs)
     if HAS_GPU:
         pytest(session, CONFORMANCE, *session.posargs, FLAGTREE_BACKEND="nvidia")
+
+
+def fetch_acl_headers(session: nox.Session) -> str:
+    """CANN's own headers are not public, but the torch_npu wheel has a copy."""
+    folder = ROOT / "build/torch_npu"
+    if not (folder / "torch_npu").exists():
+        run(session, "pip", "download", "--quiet", "--no-deps", "-d", folder, *groups("acl"))
+        with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+            wheel.extractall(folder, [n for n in wheel.namelist() if "/include/" in n and "acl" in n])
+    return str(folder / "torch_npu/include")
+
+
+def check_ascend(session: nox.Session, *arguments: str | Path, **environment: str) -> None:
+    install_everything(session)
+    install(session, "--no-deps", *groups("liger"))
+    filecheck(session, ROOT / "build/ascend", "plugins/ascend/tests/passes")
+    environment |= SIMULATED_ASCEND | {"FLAGTREE_ACL_HEADERS": fetch_acl_headers(session)}
+    pytest(session, "plugins/ascend/tests", CONFORMANCE, *arguments, **environment)
+
+
+@nox.session
+def ascend_quick(session: nox.Session) -> None:
+    """flagtree-ascend in simulation, without its slowest tests."""
+    slow = "test_a_long_unrolled_loop or test_random_numbers or 50257"
+    check_ascend(session, "-k", f"not ({slow})", *session.posargs, FLAGTREE_SEEDS="0:10")
+
+
+@nox.session
+def ascend(session: nox.Session) -> None:
+    """All of flagtree-ascend: in simulation, beside Huawei's Triton, and on an NPU if present."""
+    check_ascend(session, *session.posargs)
+    peer = ROOT / "build/triton-ascend"
+    session.run(sys.executable, "-m", "venv", peer, external=True)
+    session.run(peer / "bin/pip", "install", "--quiet", "--no-deps", *groups("peer"), external=True)
+    run(session, "python", "benchmarks/ascend.py", peer / "bin/python")
+    if HAS_NPU:
+        install(session, "torch_npu==2.13.*")
+        tests = "plugins/ascend/tests", CONFORMANCE, "--numprocesses=0"
+        pytest(session, *tests, *session.posargs, FLAGTREE_BACKEND="ascend", FLAGTREE_SIMULATE="0")
 
 
 @once_per_run
@@ -206,18 +248,19 @@ def matrix(session: nox.Session, triton: str) -> None:
 def run_outside_suite(
     session: nox.Session, *arguments: str | Path, needs: tuple[str, ...] = (), **environment: str
 ) -> None:
-    """Runs tests on the CPU, in the checkout that the first argument of the session names."""
+    """Runs tests in the checkout that the first argument names, by default on the CPU."""
     if not session.posargs:
         session.error(f"name the checkout: nox -s {session.name} -- PATH [pytest arguments]")
     checkout, *extra = session.posargs
     checkout_path = Path(session.invoked_from, checkout).resolve()
     install_built_wheels(session, "3.6.0", *needs)
     session.chdir(checkout_path)
+    backend = os.environ.get("FLAGTREE_BACKEND") or "cpu"
     paths = os.pathsep.join(map(str, (OUTSIDE, checkout_path / "src")))
     session.run(
         "pytest", "-q", "-p", "outside_suite", "-p", "no:cacheprovider", "-c", os.devnull,
         "--rootdir", checkout_path, "--confcutdir", checkout_path, *arguments, *extra,
-        env={"FLAGTREE_BACKEND": "cpu", "PYTHONPATH": paths, **environment},
+        env={"FLAGTREE_BACKEND": backend, "PYTHONPATH": paths, **environment},
     )  # fmt: skip
 
 

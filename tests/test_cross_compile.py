@@ -1,4 +1,4 @@
-"""Kernels that ran on the CPU, compiled for GPUs that need not be here."""
+"""Kernels that ran on the CPU, compiled for chips that need not be here."""
 
 import runpy
 
@@ -38,6 +38,15 @@ def test_examples_compile_to_cubin(example, monkeypatch, caplog):
             assert kernel.asm["cubin"].startswith(b"\x7fELF")
             assert f".target sm_{chip[2:]}" in kernel.asm["ptx"]
     assert not caplog.records
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+def test_examples_reach_hivm(example, monkeypatch):
+    launches = record_launches(example, monkeypatch)
+    for source in {source.name: source for source, _ in launches}.values():
+        for chip in ("910B1", "910B4", "910_9391"):
+            kernel = triton.compile(source, flagtree.target(f"ascend:{chip}"))
+            assert f"Ascend{chip}" in kernel.asm["hivm"] and kernel.metadata.ub_bytes > 0
 
 
 @triton.jit

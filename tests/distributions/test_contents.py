@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-plugins = pytest.mark.parametrize("plugin", ["cpu", "nvidia"])
+plugins = pytest.mark.parametrize("plugin", ["ascend", "cpu", "nvidia"])
 
 #: All of these are on the manylinux list.
 SYSTEM_LIBRARIES = {"libc.so.6", "libm.so.6", "libgcc_s.so.1", "libz.so.1"}

@@ -11,6 +11,7 @@ from programs import EXAMPLES, run
 ROOT = EXAMPLES[0].parents[1]
 PACKAGES = {
     "flagtree-core": "core",
+    "flagtree-ascend": "plugins/ascend",
     "flagtree-cpu": "plugins/cpu",
     "flagtree-nvidia": "plugins/nvidia",
 }

@@ -1,6 +1,7 @@
 """Runs Python programs as a user would: each in a process of its own."""
 
 import os
+import runpy
 import subprocess
 import sys
 import textwrap
@@ -31,6 +32,10 @@ from importlib.machinery import PathFinder
 find_spec = PathFinder.find_spec
 PathFinder.find_spec = lambda name, *rest: None if name == "torch" else find_spec(name, *rest)
 """
+
+
+def load_example(name):
+    return runpy.run_path(next(str(path) for path in EXAMPLES if path.stem == name))
 
 
 def run(*arguments, status=0, python=sys.executable, **environment):

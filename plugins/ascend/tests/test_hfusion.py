@@ -8,7 +8,7 @@ import pytest
 import torch
 import triton
 import triton.language as tl
-from programs import EXAMPLES
+from programs import load_example
 
 import flagtree
 from flagtree.conformance.generator import generate
@@ -30,10 +30,6 @@ def launch(npu, tmp_path):
         hfusion_host.build(compiled, tmp_path)(grid, *passed)
 
     return run
-
-
-def example(name, kernel):
-    return runpy.run_path(next(str(path) for path in EXAMPLES if path.stem == name))[kernel]
 
 
 def normal(*shape, dtype=np.float32):
@@ -82,7 +78,7 @@ def test_rows_larger_than_the_unified_buffer(launch, kind):
 
 def test_matmul_with_wrapped_edges(launch):
     a, b, out = normal(201, 99), normal(99, 133), poisoned(201, 133)
-    kernel, strides = example("matmul", "matmul_kernel").fn, (99, 1, 133, 1, 133, 1)
+    kernel, strides = load_example("matmul")["matmul_kernel"].fn, (99, 1, 133, 1, 133, 1)
     launch(kernel, (6,), torch.tensor(a), torch.tensor(b), out, 201, 133, 99, *strides, 128, 64, 32)
     np.testing.assert_allclose(out, a.astype(np.float64) @ b, atol=1e-4)
 
@@ -90,7 +86,7 @@ def test_matmul_with_wrapped_edges(launch):
 def test_attention(launch):
     q, k, v = normal(3, 100, 64)
     tensors = [torch.tensor(each) for each in (q, k, v)]
-    kernel, scale = example("flash_attention", "attention_kernel"), float(np.log2(np.e) / 8)
+    kernel, scale = load_example("flash_attention")["attention_kernel"], float(np.log2(np.e) / 8)
     launch(kernel, (2, 1), *tensors, out := poisoned(100, 64), 100, scale, False, 64, 64, 32)
     np.testing.assert_allclose(out, softmax(q.astype(np.float64) @ k.T / 8) @ v, atol=1e-5)
 

@@ -249,3 +249,16 @@ def test_other_fp8_kinds(kind):
     kernel[(1,)](bits, wide := torch.full_like(expected, 7), back := like(bits), getattr(tl, kind))
     assert_equal(wide, expected)
     assert_equal(back, bits)
+
+
+@pytest.mark.parametrize("number", [3, -2, 2**32 + 3, -(2**32) + 3, 2**31])
+def test_comparing_words_with_a_wider_number(number):
+    @triton.jit
+    def kernel(number_ptr, out_ptr):
+        offsets = tl.arange(0, 16)
+        x, y = offsets - 8, tl.load(number_ptr)
+        tl.store(out_ptr + offsets, (x == y) * 1 + (x < y) * 2 + (y <= x) * 4 + (y != x) * 8)
+
+    x = torch.arange(16) - 8
+    kernel[(1,)](torch.tensor([number]), out := like(x))
+    assert_equal(out, (x == number) * 1 + (x < number) * 2 + (number <= x) * 4 + (number != x) * 8)

@@ -80,6 +80,16 @@ void Emitter::receive(const Channel &channel, ValueRange sources,
   }
 }
 
+/// The vendor's compiler cannot drop a tensor from the cube core's copy of
+/// `loop` if an inner loop or branch that stays there also passes it on.
+static bool nestsProduct(scf::ForOp loop) {
+  bool found = false;
+  loop.walk([&](Operation *op) {
+    found |= isDot(op) && op->getParentOp() != loop;
+  });
+  return found;
+}
+
 /// A large tile has two homes, as each step reads one while it writes the
 /// other. The loop carries which. Given `sum`, the loop is one that
 /// accumulates.
@@ -90,7 +100,7 @@ Values Emitter::emitFor(scf::ForOp loop, Value sum) {
   for (auto [index, source] : llvm::enumerate(loop.getInitArgs())) {
     if (index == sumIndex) {
       initial.push_back(sum);
-    } else if (isLarge(source)) {
+    } else if (isLarge(source) || (isTile(source) && nestsProduct(loop))) {
       write(homes[index] =
                 memory.allocate(getShape(source), getElementTypeOrSelf(source),
                                 -1, /*copies=*/2),

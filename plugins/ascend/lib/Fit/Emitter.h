@@ -27,6 +27,8 @@ struct Core {
   /// What the operands of one matrix product may take of L1, and its result of
   /// L0C.
   int64_t operandBytes, productBytes;
+  /// Whether a cube core runs beside the vector cores.
+  bool isMixed;
 };
 
 class Emitter {
@@ -130,6 +132,7 @@ private:
                bool needsUnitStride);
   void forEachRun(const Walk &walk, bool needsUnitStride,
                   llvm::function_ref<void(const Run &)> body);
+  Place getPlaceForElements(mlir::Value tile);
   Place getPlaceForRuns(const Walk &walk, mlir::Value value);
   mlir::Value readRun(const Place &place, Sizes shape, const Run &run);
 

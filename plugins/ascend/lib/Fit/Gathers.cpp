@@ -8,6 +8,12 @@ using namespace mlir;
 
 namespace flagtree::ascend {
 
+/// The vendor's compiler would make the cube core follow a walk that branches
+/// on a tensor's elements, and that core cannot read the unified buffer.
+Emitter::Place Emitter::getPlaceForElements(Value tile) {
+  return core.isMixed ? Place{{}, spill(tile)} : getPlace(tile);
+}
+
 Emitter::Walk Emitter::planWalk(Operation *access, Type element,
                                 int preferredDim) {
   Walk walk{access->getOperand(0), access->getOperand(1),
@@ -45,7 +51,7 @@ Emitter::Walk Emitter::planWalk(Operation *access, Type element,
     }
   }
   for (Value leaf : leaves)
-    walk.leaves[leaf] = getPlace(leaf);
+    walk.leaves[leaf] = getPlaceForElements(leaf);
   return walk;
 }
 
@@ -124,7 +130,7 @@ void Emitter::forEachRun(const Walk &walk, bool needsUnitStride,
 Emitter::Place Emitter::getPlaceForRuns(const Walk &walk, Value value) {
   if (!isTile(value))
     return {createSplat(b, scalar(value), 1), {}};
-  return walk.dim < 0 ? getPlace(value) : Place{{}, spill(value)};
+  return walk.dim < 0 ? getPlaceForElements(value) : Place{{}, spill(value)};
 }
 
 Window Emitter::Run::within(const Window &whole) const {

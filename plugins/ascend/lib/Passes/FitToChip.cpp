@@ -114,7 +114,8 @@ struct FitToChip : impl::FitToChipBase<FitToChip> {
               {},
               block,
               operandBytes,
-              productBytes};
+              productBytes,
+              isMixed};
     // Waiting for a lock would also need both vector cores to agree.
     bool needsLock = effects.needsExclusion() && !isMixed;
     if (needsLock)

@@ -152,6 +152,31 @@ static void useSignedOperations(Builder &b, Operation *op) {
   replaceOp(op, Value(isStrict ? flip(x) < flip(y) : flip(x) <= flip(y)));
 }
 
+/// The vendor's compiler compares `i64` tiles element by element.
+static void compareInWords(Builder &b, CmpIOp comparison) {
+  if (!isTile(comparison) || isUnsigned(comparison))
+    return;
+  bool isScalarFirst = comparison.getLhs().getDefiningOp<tensor::SplatOp>();
+  auto tile = comparison.getOperand(isScalarFirst).getDefiningOp<ExtSIOp>();
+  auto splat =
+      comparison.getOperand(!isScalarFirst).getDefiningOp<tensor::SplatOp>();
+  if (!tile || !splat || getBits(tile.getIn()) != 32)
+    return;
+  auto compare = [&](Value x, Value y) -> Value {
+    return CmpIOp::create(b, comparison.getPredicate(), isScalarFirst ? y : x,
+                          isScalarFirst ? x : y);
+  };
+  auto repeat = [&](Value scalar) -> Value {
+    return tensor::SplatOp::create(b, scalar, getShape(comparison));
+  };
+  // Against a number beyond their range, all words compare as zero does.
+  Expr wide(b, splat.getInput()), word = wide.to(b.getI32Type());
+  Expr fits(b, repeat(word.to(wide.getType()) == wide));
+  replaceOp(comparison,
+            Value(fits.select(compare(tile.getIn(), repeat(word)),
+                              repeat(compare(wide.like(0), wide)))));
+}
+
 static void simplifyConversion(Builder &b, Operation *op) {
   if (!isa<ExtSIOp, ExtUIOp, TruncIOp>(op) || !isTile(op->getResult(0)))
     return;
@@ -198,6 +223,7 @@ struct LegalizeIntegers : impl::LegalizeIntegersBase<LegalizeIntegers> {
       rewriteEach(kernel, [&](Builder &b, Operation *op) {
         expandDivision(b, op, isSigned);
       });
+    rewriteEach<CmpIOp>(kernel, compareInWords);
     rewriteEach(kernel, useSignedOperations);
     // The first round may itself extend what was truncated.
     for (int round = 0; round < 2; ++round)

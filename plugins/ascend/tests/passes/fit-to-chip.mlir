@@ -1,0 +1,21 @@
+// RUN: flagtree-opt %s -flagtree-ascend-fit-to-chip=elements=1024 -flagtree-ascend-tidy | FileCheck %s
+
+// A loop over programs, and within it one over sub-tiles. No tensor is larger.
+// CHECK-LABEL: func.func @chain(%arg0: memref<?xi8>, %arg1: memref<?xi8>, %arg2: memref<?xf32>
+// CHECK-SAME: global_kernel = "local", mix_mode = "aiv"
+// CHECK: scf.for
+// CHECK: scf.for {{.*}} step %c1024
+// CHECK: memref.copy
+// CHECK: math.exp {{.*}} : tensor<1024xf32>
+// CHECK: bufferization.materialize_in_destination
+// CHECK-NOT: tensor<65536
+func.func @chain(%at: i64 {tile.pointee = f32}, %n: i64, %g0: i32, %g1: i32, %g2: i32, %x: i32, %y: i32, %z: i32) {
+  %true = arith.constant true
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %pad = arith.constant 0.0 : f32
+  %0 = tile.load %at strides[%c1] from[%c0] to[%n] pad %pad if %true : tensor<65536xf32>
+  %1 = math.exp %0 : tensor<65536xf32>
+  tile.store %1, %at strides[%c1] from[%c0] to[%n] if %true : tensor<65536xf32>
+  return
+}

@@ -1,0 +1,120 @@
+"""Kernels that are too large for the chip as written, against torch."""
+
+import pytest
+import torch
+import triton
+import triton.language as tl
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import flagtree
+from flagtree.conformance.tensors import poisoned
+from flagtree_ascend import chips, compiler
+from programs import EXAMPLES, load_example
+
+pytestmark = pytest.mark.usefixtures("npu")
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+def test_example(example, capsys):
+    load_example(example.stem)["main"]()
+    assert "matches torch" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("m, n, k", [(512, 256, 128), (300, 259, 70)])
+def test_a_256_by_256_accumulator(m, n, k):
+    a, b, out = torch.randn(m, k).half(), torch.randn(k, n).half(), poisoned(m, n)
+    grid = triton.cdiv(m, 256), triton.cdiv(n, 256)
+    kernel = load_example("gemm")["gemm_kernel"][grid](a, b, out, m, n, k, 256, 256, 64)
+    torch.testing.assert_close(out, a.float() @ b.float(), rtol=1e-4, atol=1e-4)
+    assert 0 < kernel.metadata.l0c_bytes <= 128 << 10 and kernel.metadata.l1_bytes > 0
+
+
+@triton.jit
+def standardize_in_place(x_ptr, size, BLOCK: tl.constexpr):
+    lanes = tl.arange(0, BLOCK)
+    pointers, inside = x_ptr + tl.program_id(0) * size + lanes, lanes < size
+    y = tl.exp(tl.load(pointers, inside, other=-float("inf")))
+    centred = tl.where(inside, y - tl.sum(y) / size, 0.0)
+    tl.store(pointers, centred * tl.rsqrt(tl.sum(centred * centred) / size), inside)
+
+
+def test_a_tile_that_is_needed_after_two_reductions():
+    @settings(max_examples=20)
+    @given(st.integers(1, 32767))
+    def check(half):
+        size = 2 * half + 1
+        x = torch.randn(2, size)
+        y = x.exp() - x.exp().mean(1, keepdim=True)
+        kernel = standardize_in_place[(2,)](x, size, 65536)
+        torch.testing.assert_close(x, y / y.square().mean(1, True).sqrt(), rtol=1e-4, atol=1e-4)
+        assert 0 < kernel.metadata.ub_bytes <= chips.UNIFIED_BUFFER_BYTES
+
+    check()
+
+
+def test_sub_tiles_shrink_until_many_live_values_fit():
+    @triton.jit
+    def kernel(x_ptr, out_ptr):
+        lanes = tl.arange(0, 8192)
+        a = b = c = d = e = f = g = tl.zeros((8192,), tl.float32)
+        for row in range(9):
+            a, b, c, d, e, f, g = tl.load(x_ptr + row * 8192 + lanes) + g, a, b, c, d, e, f
+        tl.store(out_ptr + lanes, a + b + c + d + e + f + g)
+
+    x = torch.randn(9, 8192)
+    compiled = kernel[(1,)](x, out := poisoned(8192))
+    torch.testing.assert_close(out, x.sum(0))
+    assert compiled.metadata.sub_tile_elements < 8192
+
+
+@pytest.mark.parametrize("grid", [(70001, 1, 1), (3, 300, 100)])
+def test_a_grid_past_65535(grid):
+    @triton.jit
+    def kernel(out_ptr):
+        row = tl.program_id(2) * tl.num_programs(1) + tl.program_id(1)
+        program = row * tl.num_programs(0) + tl.program_id(0)
+        tl.store(out_ptr + program, program)
+
+    kernel[grid](out := poisoned(grid[0] * grid[1] * grid[2], dtype=torch.int32))
+    assert torch.equal(out, torch.arange(len(out), dtype=torch.int32))
+
+
+def test_autotuning_skips_what_cannot_fit(monkeypatch):
+    monkeypatch.setattr(compiler, "MAX_SPILL_BYTES", 100 << 10)
+
+    @triton.jit
+    def kernel(x_ptr, out_ptr, BLOCK: tl.constexpr):
+        lanes = tl.arange(0, BLOCK)
+        tl.store(out_ptr + lanes, tl.cumsum(tl.load(x_ptr + lanes, lanes < 100)), lanes < 100)
+
+    x, out = torch.randn(100), poisoned(100)
+    with pytest.raises(triton.OutOfResources, match="workspace"):
+        kernel[(1,)](x, out, 65536)
+    tuned = triton.autotune([triton.Config({"BLOCK": size}) for size in (65536, 128)], [])(kernel)
+    tuned[(1,)](x, out)
+    assert tuned.best_config.kwargs == {"BLOCK": 128}
+    torch.testing.assert_close(out, x.cumsum(0))
+
+
+@pytest.mark.parametrize("depth", [0, 32])
+def test_a_sum_of_no_products(depth):
+    a, b, out = torch.randn(32, 32).half(), torch.randn(32, 32).half(), poisoned(32, 32)
+    load_example("gemm")["gemm_kernel"][(1, 1)](a, b, out, 32, 32, depth, 32, 32, 32)
+    torch.testing.assert_close(out, a.float()[:, :depth] @ b.float()[:depth])
+
+
+def test_what_ligers_npu_code_uses():
+    from triton.language.extra.cann import libdevice
+    from triton.language.math import tanh
+
+    @triton.jit
+    def kernel(x_ptr, out_ptr):
+        x = tl.load(x_ptr + tl.arange(0, 64))
+        tl.store(out_ptr + tl.arange(0, 64), tanh(x) + libdevice.expm1(x))
+
+    x = torch.randn(64)
+    kernel[(1,)](x, out := poisoned(64), multibuffer=False)
+    torch.testing.assert_close(out, x.tanh() + x.expm1())
+    properties = triton.runtime.driver.active.utils.get_device_properties(0)
+    assert properties["num_vectorcore"] == flagtree.device().core_count
