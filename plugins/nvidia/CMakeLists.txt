@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 include(sdk/cmake/FlagTree.cmake)
 project(flagtree_nvidia LANGUAGES CXX)
 
-file(GLOB compiler CONFIGURE_DEPENDS lib/Passes/*.cpp)
+file(GLOB compiler CONFIGURE_DEPENDS lib/Analysis/*.cpp lib/Passes/*.cpp lib/Plan/*.cpp)
 file(GLOB runtime CONFIGURE_DEPENDS lib/Runtime/*.cpp)
 flagtree_add_plugin(flagtree_nvidia
   PASSES lib/Passes/Passes.td

@@ -1,6 +1,8 @@
 #ifndef FLAGTREE_NVIDIA_PASSES_PASSES_H
 #define FLAGTREE_NVIDIA_PASSES_PASSES_H
 
+#include "Plan/LaunchPlan.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Pass/Pass.h"
@@ -10,8 +12,14 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DECL
 #include "Passes.h.inc"
 
-/// A pass that changes the module sets this. Without it, Triton keeps its own.
-constexpr llvm::StringLiteral kRewrittenAttr = "flagtree.rewritten";
+/// Whether Triton pipelines or specialises something in `op`. A branch around
+/// an access in such a loop would stop that, and a copy of the loop would
+/// double compile time.
+bool holdsScheduledCode(mlir::Operation *op);
+
+/// Whether a loop in `op` asks to be flattened or specialised by warps. Those
+/// schedules do not go through branches at all.
+bool isScheduledByHand(mlir::Operation *op);
 
 } // namespace flagtree::nvidia
 

@@ -5,20 +5,82 @@
 
 include "mlir/Pass/PassBase.td"
 
-def VersionFullTiles
-    : Pass<"flagtree-nvidia-version-full-tiles", "::mlir::ModuleOp"> {
+class NvidiaPass<string name> : Pass<"flagtree-nvidia-" # name, "::mlir::ModuleOp"> {
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect"];
+}
+
+def Threads : Option<"threads", "threads", "unsigned", "128",
+                     "The number of threads that share a tile">;
+
+def SpecializeAlignment : NvidiaPass<"specialize-alignment"> {
+  let summary = "Tell Triton that 2, 4 or 8 divides the arguments where that matters";
+  let description = [{
+    Finds for each argument the least divisor that gives every access its full
+    width. Those above 1 are recorded as `relevant`, with the divisor that the
+    kernel now assumes.
+  }];
+  let options = [Threads,
+                 ListOption<"divisors", "divisors", "int64_t",
+                            "What divides each argument; 0 to leave one alone">];
+}
+
+def UseTensorMaps : NvidiaPass<"use-tensor-maps"> {
+  let summary = "Load the operands of products in loops with the tensor memory accelerator";
+  let description = [{
+    The tensor map is a window of the tile's size and row stride. Its outer
+    coordinates move it anywhere in memory, and its inner ones push the lanes
+    that are masked off over its edge, where they read as zero. So it serves any
+    base and any rectangular mask. The launcher checks the analysis' guards.
+
+    An index that wraps with `%` becomes a mask if the wrapped lanes are never
+    stored. Loads that a write of the same kernel may precede stay as they are,
+    as the accelerator is not ordered with it.
+  }];
+  let options = [Option<"spelledAsTensor", "spelled-as-tensor", "bool", "true",
+                        "How this release of Triton writes a descriptor's type">];
+}
+
+def VersionFullTiles : NvidiaPass<"version-full-tiles"> {
   let summary = "Add a version without masks, for tiles that are not at an edge";
   let description = [{
     Triton cannot make an access wider than the run of lanes on which it knows
     the mask to be constant, so one ragged size makes every access scalar.
     Where the addresses alone would allow wider ones, the rest of the block is
-    copied without those masks, under a run-time check that they all hold.
+    copied without those masks, under a run-time check that they all hold. A
+    loop that carries tiles runs such a copy up to its first ragged step.
 
-    Code that Triton pipelines, or that hands tiles on, is left as it is.
+    Code that Triton pipelines is left as it is.
   }];
-  let options = [Option<"threads", "threads", "unsigned", "128",
-                        "The number of threads that share a tile">];
-  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect"];
+  let options = [Threads];
+}
+
+def SkipFullSelects : NvidiaPass<"skip-full-selects"> {
+  let summary = "Mask the result of a product only in tiles that an edge crosses";
+}
+
+def BypassEmptyLoops : NvidiaPass<"bypass-empty-loops"> {
+  let summary = "Branch around a loop that sums products, if it has no steps";
+  let description = [{
+    Triton waits for the last product after the loop. If the sum can reach that
+    wait without entering the loop, ptxas makes each product wait for the one
+    before it.
+  }];
+}
+
+def DivideByMultiplying : NvidiaPass<"divide-by-multiplying"> {
+  let summary = "Divide tiles by a number that is fixed for a launch, by multiplying";
+  let description = [{
+    The launcher computes the multiplier and the shift, and checks that the
+    divisor is positive.
+  }];
+}
+
+def OverlapLaunches : NvidiaPass<"overlap-launches"> {
+  let summary = "Prepare a kernel for programmatic dependent launch";
+  let description = [{
+    The kernel first waits for the one before it to finish, so only its launch
+    overlaps. One that is sure to be short then lets the next one start to wait.
+  }];
 }
 
 #endif // FLAGTREE_NVIDIA_PASSES_TD

@@ -1,6 +1,7 @@
-#include "Passes/AccessWidth.h"
+#include "Analysis/Alignment.h"
 #include "Passes/Passes.h"
-#include "flagtree/Dialect/TT/TT.h"
+#include "flagtree/Analysis/Access.h"
+#include "flagtree/Support/Builders.h"
 #include "flagtree/Support/Rewriting.h"
 #include "flagtree/Support/Types.h"
 
@@ -13,22 +14,6 @@ using namespace mlir;
 namespace flagtree::nvidia {
 #define GEN_PASS_DEF_VERSIONFULLTILES
 #include "Passes.h.inc"
-
-/// Whether Triton pipelines or specialises something in `op`. A branch inside
-/// such a loop would stop that, and a copy of one would double compile time.
-static bool holdsScheduledCode(Operation *op) {
-  return op
-      ->walk([](Operation *inner) {
-        bool isScheduled =
-            isa<tt::DotOp, tt::DotScaledOp, tt::CallOp>(inner) ||
-            inner->getName().stripDialect().contains("descriptor") ||
-            inner->hasAttr("tt.num_stages") ||
-            inner->hasAttr("tt.warp_specialize") ||
-            inner->hasAttr("tt.flatten");
-        return isScheduled ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
 
 /// `scalar` as it can be computed at the builder's insertion point, or null.
 static Value hoist(OpBuilder &b, Value scalar, IRMapping &copies,
@@ -57,23 +42,30 @@ struct Candidate {
 };
 } // namespace
 
-static std::optional<Candidate> examine(Operation *op, int64_t threads) {
-  Value mask = TypeSwitch<Operation *, Value>(op)
-                   .Case<tt::LoadOp, tt::StoreOp>(
-                       [](auto access) { return access.getMask(); })
-                   .Default(Value());
-  if (!mask || !isTile(mask))
+static std::optional<Candidate> examine(Operation *op, const Alignment &alignment,
+                                        int64_t threads) {
+  if (!isTileAccess(op) || isa<tt::AtomicRMWOp>(op))
+    return std::nullopt;
+  AccessWidth width = alignment.getWidth(op, threads);
+  if (width.masked == width.unmasked)
     return std::nullopt;
   ImplicitLocOpBuilder b(op->getLoc(), op);
-  AccessAnalysis analysis(b);
-  if (!isNarrowedByMask(analysis, op->getOperand(0), mask, threads))
+  std::optional<Expr> isFull = AccessAnalysis(b).getFull(getMask(op));
+  if (!isFull || isFull->isZero())
     return std::nullopt;
-  std::optional<Box> box = analysis.getBox(mask);
-  if (!box)
-    return std::nullopt;
-  Expr isFull = box->covers(getShape(mask));
-  return isFull.isZero() ? std::nullopt
-                         : std::optional(Candidate{op, mask, isFull});
+  return Candidate{op, getMask(op), *isFull};
+}
+
+/// Whether all masks of `candidates` hold that can be checked at the builder.
+/// Those are added to `masks`.
+static Expr checkMasks(Builder &b, ArrayRef<Candidate> candidates,
+                       IRMapping &hoisted, SetVector<Value> &masks) {
+  Expr allFull = Expr::constant(b, b.getI1Type(), true);
+  for (const Candidate &candidate : candidates)
+    if (Value isFull = hoist(b, candidate.isFull, hoisted);
+        isFull && masks.insert(candidate.mask))
+      allFull = allFull & isFull;
+  return allFull;
 }
 
 static void dropTrueMasks(Block &block) {
@@ -89,6 +81,55 @@ static void dropTrueMasks(Block &block) {
       store.getMaskMutable().clear();
     }
   });
+}
+
+/// Fills `full` with a copy of `ragged` in which `masks` hold.
+static void copyUnmasked(Block &ragged, Block &full, ArrayRef<Value> masks,
+                         IRMapping &copies) {
+  auto b = Builder::atBlockEnd(full.getParentOp()->getLoc(), &full);
+  for (Operation &op : ragged)
+    b.clone(op, copies);
+  b.setInsertionPointToStart(&full);
+  for (Value mask : masks)
+    copies.lookupOrDefault(mask).replaceUsesWithIf(
+        Expr::constant(b, mask.getType(), true), [&](OpOperand &use) {
+          return full.findAncestorOpInBlock(*use.getOwner()) != nullptr;
+        });
+  dropTrueMasks(full);
+}
+
+/// Puts a copy without masks before `loop`, to take its steps up to the first
+/// ragged one, if any of `candidates` can be checked at the start of a step.
+static bool splitTail(scf::ForOp loop, ArrayRef<Candidate> candidates) {
+  Builder b(loop.getLoc(), loop);
+  Values initial{loop.getLowerBound()};
+  llvm::append_range(initial, loop.getInitArgs());
+  SetVector<Value> masks;
+  auto head = scf::WhileOp::create(
+      b, TypeRange(ValueRange(initial)), initial,
+      [](OpBuilder &nested, Location location, ValueRange carried) {
+        Builder b(location, nested);
+        scf::ConditionOp::create(b, Expr::constant(b, b.getI1Type(), true), carried);
+      },
+      [](OpBuilder &, Location, ValueRange) {});
+  b.setInsertionPoint(head.getConditionOp());
+  Expr index(b, head.getBeforeArguments()[0]);
+  IRMapping hoisted, copies;
+  hoisted.map(loop.getInductionVar(), Value(index));
+  head.getConditionOp().getConditionMutable().assign(
+      (index < loop.getUpperBound()) & checkMasks(b, candidates, hoisted, masks));
+  if (masks.empty()) {
+    head.erase();
+    return false;
+  }
+  copies.map(loop.getBody()->getArguments(), head.getAfterArguments());
+  copyUnmasked(*loop.getBody(), *head.getAfterBody(), masks.getArrayRef(), copies);
+  b.setInsertionPoint(head.getYieldOp());
+  head.getYieldOp()->insertOperands(
+      0, Value(Expr(b, head.getAfterArguments()[0]) + loop.getStep()));
+  loop.setLowerBound(head.getResult(0));
+  loop.getInitArgsMutable().assign(head.getResults().drop_front());
+  return true;
 }
 
 /// Versions `first` and the rest of its block, on as many `candidates` as can
@@ -113,19 +154,12 @@ static Block *versionFrom(Operation *first, ArrayRef<Candidate> candidates) {
 
   ImplicitLocOpBuilder b(first->getLoc(), first);
   IRMapping hoisted;
-  llvm::MapVector<Value, Value> checks;
-  for (const Candidate &candidate : candidates)
-    if (isInTail(candidate.access) && !checks.contains(candidate.mask))
-      if (Value isFull = hoist(b, candidate.isFull, hoisted))
-        checks[candidate.mask] = isFull;
-  if (checks.empty())
+  SetVector<Value> masks;
+  Expr allFull = checkMasks(
+      b, llvm::filter_to_vector(candidates, [&](const Candidate &candidate) { return isInTail(candidate.access); }),
+      hoisted, masks);
+  if (masks.empty())
     return nullptr;
-  Expr allFull = Expr::constant(b, b.getI1Type(), true);
-  IRMapping unmasked;
-  for (auto [mask, isFull] : checks) {
-    allFull = allFull & isFull;
-    unmasked.map(mask, Value(Expr::constant(b, mask.getType(), true)));
-  }
 
   auto branch = scf::IfOp::create(b, ValueRange(escaping).getTypes(), allFull,
                                   /*addThenBlock=*/true, /*addElseBlock=*/true);
@@ -139,16 +173,7 @@ static Block *versionFrom(Operation *first, ArrayRef<Candidate> candidates) {
   scf::YieldOp::create(b, escaping);
 
   IRMapping copies;
-  b.setInsertionPointToEnd(full);
-  for (Operation &op : *ragged)
-    b.clone(op, copies);
-  for (auto [mask, allTrue] : unmasked.getValueMap())
-    copies.lookupOrDefault(mask).replaceUsesWithIf(
-        allTrue, [&](OpOperand &use) {
-          return branch.getThenRegion().isAncestor(
-              use.getOwner()->getParentRegion());
-        });
-  dropTrueMasks(*full);
+  copyUnmasked(*ragged, *full, masks.getArrayRef(), copies);
   return full;
 }
 
@@ -156,14 +181,26 @@ namespace {
 struct VersionFullTiles : impl::VersionFullTilesBase<VersionFullTiles> {
   using Base::Base;
 
+  SmallVector<Candidate> findCandidates(Block &block) {
+    if (!alignment)
+      alignment.emplace(function);
+    SmallVector<Candidate> candidates;
+    block.walk([&](Operation *op) {
+      if (std::optional<Candidate> candidate = examine(op, *alignment, threads))
+        candidates.push_back(*candidate);
+    });
+    return candidates;
+  }
+
+  void noteChange() {
+    recordRewrite(function);
+    alignment.reset();
+  }
+
   /// Each block is versioned once, and ragged versions never again, so code
   /// grows at most with the depth of nesting.
   void visit(Block &block) {
-    SmallVector<Candidate> candidates;
-    block.walk([&](Operation *op) {
-      if (std::optional<Candidate> candidate = examine(op, threads))
-        candidates.push_back(*candidate);
-    });
+    SmallVector<Candidate> candidates = findCandidates(block);
     if (candidates.empty())
       return;
     Block *full = nullptr;
@@ -172,7 +209,7 @@ struct VersionFullTiles : impl::VersionFullTilesBase<VersionFullTiles> {
                               candidates)))
         break;
     if (full) {
-      getOperation()->setAttr(kRewrittenAttr, UnitAttr::get(&getContext()));
+      noteChange();
       visitNested(*full);
     }
     visitNested(block, full ? full->getParentOp() : nullptr);
@@ -181,10 +218,17 @@ struct VersionFullTiles : impl::VersionFullTilesBase<VersionFullTiles> {
   void visitNested(Block &block, Operation *skipped = nullptr) {
     for (Operation &op : block) {
       bool canHoldBranch =
-          isa<tt::FuncOp, scf::IfOp>(op) ||
+          isa<scf::IfOp>(op) ||
           (isa<scf::ForOp, scf::WhileOp>(op) && !holdsScheduledCode(&op));
       if (&op == skipped || !canHoldBranch)
         continue;
+      // A branch that yields tiles would convert their layout at every step.
+      auto loop = dyn_cast<scf::ForOp>(op);
+      if (loop && !loop.getUnsignedCmp() && llvm::any_of(loop.getResults(), isTile) &&
+          splitTail(loop, findCandidates(*loop.getBody()))) {
+        noteChange();
+        continue;
+      }
       for (Region &region : op.getRegions())
         for (Block &nested : region)
           visit(nested);
@@ -192,9 +236,17 @@ struct VersionFullTiles : impl::VersionFullTilesBase<VersionFullTiles> {
   }
 
   void runOnOperation() override {
-    visitNested(*getOperation().getBody());
+    for (auto each : getOperation().getOps<tt::FuncOp>()) {
+      function = each;
+      alignment.reset();
+      for (Block &block : function.getBody())
+        visit(block);
+    }
     eraseDeadCode(getOperation());
   }
+
+  tt::FuncOp function;
+  std::optional<Alignment> alignment;
 };
 } // namespace
 } // namespace flagtree::nvidia

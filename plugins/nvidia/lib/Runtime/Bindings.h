@@ -10,6 +10,7 @@ namespace flagtree::nvidia {
 
 void bindDevices(pybind11::module_ &module);
 void bindKernels(pybind11::module_ &module);
+void bindLaunchers(pybind11::module_ &module);
 void bindTensorMaps(pybind11::module_ &module);
 
 } // namespace flagtree::nvidia

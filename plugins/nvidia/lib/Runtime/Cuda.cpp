@@ -55,4 +55,9 @@ void ensureContext(int device) {
   check(cuda().cuCtxSetCurrent(context));
 }
 
+void allowLargeClusters(Handle function) {
+  check(cuda().cuFuncSetAttribute(
+      function, FunctionAttribute::NonPortableClusterSizeAllowed, 1));
+}
+
 } // namespace flagtree::nvidia

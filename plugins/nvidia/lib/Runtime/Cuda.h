@@ -103,6 +103,8 @@ void check(Status status);
 /// Makes the primary context of `device` current, if this thread has none.
 void ensureContext(int device);
 
+void allowLargeClusters(Handle function);
+
 } // namespace flagtree::nvidia
 
 #endif // FLAGTREE_NVIDIA_RUNTIME_CUDA_H

@@ -1,7 +1,8 @@
 // The descriptors of the tensor memory accelerator.
 
+#include "Runtime/TensorMaps.h"
+#include "Plan/Formula.h"
 #include "Runtime/Bindings.h"
-#include "Runtime/Cuda.h"
 
 using namespace flagtree::nvidia;
 namespace py = pybind11;
@@ -47,13 +48,32 @@ struct Tensor {
 };
 } // namespace
 
-/// Drivers up to CUDA 13.1 set a bit that is wrong for tensors under 128 KiB.
-/// CUTLASS and Triton 3.9 clear it too.
+/// A map with this bit counts on 128 KiB of memory from its address.
+static void markAsSmall(TensorMap &map) { map.words[1] &= ~(uint64_t(1) << 21); }
+
+TensorMap flagtree::nvidia::encodeWindow(const WindowLayout &layout,
+                                         uint64_t address, uint64_t rowBytes) {
+  constexpr uint64_t kIndices = 1 << kWindowIndexBits, kStep = 1 << kWindowStepBits;
+  const uint64_t sizes[] = {layout.columns, layout.rows, kIndices, kIndices},
+                 strides[] = {rowBytes, kStep, kStep * kIndices};
+  const uint32_t part[] = {layout.partColumns, layout.partRows, 1, 1},
+                 steps[] = {1, 1, 1, 1};
+  TensorMap map{};
+  check(cuda().cuTensorMapEncodeTiled(
+      &map, layout.dataType, std::size(sizes), address, sizes, strides, part, steps,
+      /*interleave=*/0, layout.swizzle, kL2Promotion128Bytes, /*fill=*/0));
+  // The tensor's real size is not known.
+  markAsSmall(map);
+  return map;
+}
+
+/// Drivers up to CUDA 13.1 take some small tensors for large ones. CUTLASS and
+/// Triton 3.9 correct that too.
 static py::bytes finish(TensorMap &map, const Tensor &tensor) {
   int version;
   check(cuda().cuDriverGetVersion(&version));
   if (version <= 13010 && tensor.countSpannedBytes() < (128 << 10))
-    map.words[1] &= ~(uint64_t(1) << 21);
+    markAsSmall(map);
   return {reinterpret_cast<const char *>(&map), sizeof(map)};
 }
 

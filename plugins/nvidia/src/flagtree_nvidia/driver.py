@@ -11,7 +11,8 @@ from triton.backends.driver import GPUDriver
 
 from flagtree import triton_compat
 from flagtree.plugin import Driver, Probe
-from flagtree_nvidia import _native, chips, launcher
+from flagtree.triton_compat import launching
+from flagtree_nvidia import _native, chips, launcher, options
 
 _, _stock = triton_compat.stock_cuda()
 _StockDriver: Any = _stock.CudaDriver
@@ -95,8 +96,17 @@ class NvidiaDriver(Driver, _StockDriver):  # type: ignore[misc]
         _load_driver_library()
         self.utils = _Utils()
         self.launcher_cls = launcher.make_launcher
+        disabled = options.read_disabled()
+        self.tunes_quickly = "autotune" not in disabled
+        launching.extend()
+        if "launch" not in disabled:
+            launching.dispatch_natively(NvidiaDriver, _native.make_dispatcher)
         if find_spec("torch"):
+            import torch
+
             GPUDriver.__init__(self)
+            # The same, without a Python frame at each launch.
+            self.get_current_device = getattr(torch._C, "_cuda_getDevice", self.get_current_device)
             return
         self.get_current_device = _Utils.get_current_device
         self.set_current_device = _Utils.set_current_device

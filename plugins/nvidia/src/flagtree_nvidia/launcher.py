@@ -8,20 +8,32 @@ from collections.abc import Iterator
 from typing import Any
 
 from flagtree import launch, triton_compat
-from flagtree_nvidia import _native, chips
+from flagtree_nvidia import _native, chips, variants
 
 #: Triton numbers three element types as the device does, and the driver otherwise.
 _DRIVER_DATA_TYPES = {8: 10, 9: 8, 10: 9}
 _TF32 = 11
 
 
+def _get_data_type(layout: dict[str, Any]) -> int:
+    return int(_DRIVER_DATA_TYPES.get(layout["elem_type"], layout["elem_type"]))
+
+
+def _describe_windows(tiles: list[int], layouts: list[dict[str, Any]]) -> list[int]:
+    """The tensor maps that our passes added, with the layouts that Triton then chose."""
+    sizes = zip(tiles[::2], tiles[1::2], strict=True)
+    return [
+        number
+        for size, layout in zip(sizes, layouts, strict=True)
+        for number in (_get_data_type(layout), layout["swizzle"], *size, *layout["block_size"][-2:])
+    ]
+
+
 def _encode_tensor_map(descriptor: Any, layout: dict[str, Any]) -> bytes:
     shape = list(descriptor.shape)
     if layout["fp4_padded"]:
         shape[-1] *= 2
-    data_type = _DRIVER_DATA_TYPES.get(layout["elem_type"], layout["elem_type"])
-    if getattr(descriptor, "round_f32_to_tf32", False):
-        data_type = _TF32
+    data_type = _TF32 if getattr(descriptor, "round_f32_to_tf32", False) else _get_data_type(layout)
     tensor = _native.Tensor(
         descriptor.base.data_ptr(), data_type, layout["elem_size"], shape, descriptor.strides,
         layout["swizzle"], descriptor.padding == "nan",
@@ -78,12 +90,17 @@ def make_launcher(source: Any, metadata: Any) -> launch.Launcher:
         stock: launch.Launcher = triton_compat.stock_cuda()[1].CudaLauncher(source, metadata)
         return stock
 
-    takes_scratch = bool(metadata.global_scratch_size or metadata.profile_scratch_size)
+    takes_scratch = variants.takes_scratch(metadata)
     signature = dict(source.signature)
     if takes_scratch:
         signature |= {"global scratch": "*i8", "profile scratch": "*i8"}
+    # Before sm90, Triton turns descriptors into pointers and records no layouts.
+    layouts = getattr(metadata, "tensordesc_meta", None) or []
+    plan = dict(getattr(metadata, "launch_plan", {}))
+    if "tiles" in plan:
+        plan["windows"] = _describe_windows(plan["tiles"], layouts)
     make_native = functools.partial(
-        _native.Launcher,
+        functools.partial(variants.VariantLauncher, source, metadata) if plan else _native.Launcher,
         device=triton_compat.active_driver().get_current_device(),
         threads=metadata.num_warps * chips.WARP_SIZE,
         shared_bytes=metadata.shared,
@@ -91,9 +108,8 @@ def make_launcher(source: Any, metadata: Any) -> launch.Launcher:
         cooperative=bool(metadata.launch_cooperative_grid),
         dependent=bool(metadata.launch_pdl),
         takes_scratch=takes_scratch,
+        plan=plan,
     )
-    # Before sm90, Triton turns descriptors into pointers and records no layouts.
-    layouts = getattr(metadata, "tensordesc_meta", None)
     expand = (
         functools.partial(_expand_to_tensor_map, iter(layouts))
         if layouts

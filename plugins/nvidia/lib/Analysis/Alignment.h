@@ -1,0 +1,70 @@
+// What divides a kernel's integers and addresses, and along which runs of a
+// tile they count up or stay the same. What it says of a scalar is proven. For
+// tiles it predicts Triton's own analysis, and only speed depends on that.
+
+#ifndef FLAGTREE_NVIDIA_ANALYSIS_ALIGNMENT_H
+#define FLAGTREE_NVIDIA_ANALYSIS_ALIGNMENT_H
+
+#include "flagtree/Dialect/TT/TT.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace flagtree::nvidia {
+
+/// The widest access, in bytes. No greater divisor or run matters.
+constexpr int64_t kWidest = 16;
+constexpr llvm::StringLiteral kDivisibilityAttr = "tt.divisibility";
+
+/// Powers of two for one dimension of a tile, or for a scalar.
+struct Runs {
+  int64_t counting = 1;
+  /// Divides the first element of each counting run; for pointers, in bytes.
+  int64_t divisor = 1;
+  int64_t constant = 1;
+
+  bool operator==(const Runs &other) const {
+    return counting == other.counting && divisor == other.divisor &&
+           constant == other.constant;
+  }
+};
+
+/// How many elements a thread moves at once.
+struct AccessWidth {
+  int64_t unmasked = 1, masked = 1;
+};
+
+class Alignment {
+public:
+  using Info = llvm::SmallVector<Runs, 2>;
+
+  /// `divisors` stand for those of the arguments that declare none.
+  explicit Alignment(tt::FuncOp function, llvm::ArrayRef<int64_t> divisors = {});
+
+  Info get(mlir::Value value) const;
+  int64_t getDivisor(mlir::Value scalar) const { return get(scalar)[0].divisor; }
+
+  /// For a load, store or atomic whose tile `threads` threads share.
+  AccessWidth getWidth(mlir::Operation *access, int64_t threads) const;
+
+private:
+  void visit(mlir::Block &block);
+  void visitLoop(mlir::scf::ForOp loop);
+  void visitLoop(mlir::scf::WhileOp loop);
+  /// Lowers what is known of `targets` to what also holds of `sources`.
+  bool meet(mlir::ValueRange targets, mlir::ValueRange sources);
+  void assign(mlir::ValueRange targets, mlir::ValueRange sources);
+  Info derive(mlir::Operation *op) const;
+  Runs deriveElementwise(mlir::Operation *op, size_t dim) const;
+
+  llvm::DenseMap<mlir::Value, Info> infos;
+};
+
+/// Whether `op` is a load, store or atomic on a tile of pointers.
+bool isTileAccess(mlir::Operation *op);
+
+/// The mask of such an access, or null.
+mlir::Value getMask(mlir::Operation *access);
+
+} // namespace flagtree::nvidia
+
+#endif // FLAGTREE_NVIDIA_ANALYSIS_ALIGNMENT_H

@@ -1,0 +1,44 @@
+#include "Passes/Passes.h"
+
+using namespace mlir;
+
+namespace flagtree::nvidia {
+#define GEN_PASS_DEF_OVERLAPLAUNCHES
+#include "Passes.h.inc"
+
+/// Only Triton 3.9 has operations for these instructions.
+static void createInstruction(ImplicitLocOpBuilder &b, StringRef text) {
+  auto op = tt::InlineAsmOp::create(b, b.getI32Type(), text, ValueRange());
+  op->setAttr("constraints", b.getStringAttr("=r,~{memory}"));
+  op->setAttr("packed_element", b.getI32IntegerAttr(1));
+  op->setAttr("pure", b.getBoolAttr(false));
+}
+
+static bool controlsDependents(Operation *op) {
+  auto assembly = dyn_cast<tt::InlineAsmOp>(op);
+  return isa<tt::GridWaitOp, tt::GridLaunchDependentsOp>(op) ||
+         (assembly && assembly.getAsmString().contains("griddepcontrol"));
+}
+
+namespace {
+struct OverlapLaunches : impl::OverlapLaunchesBase<OverlapLaunches> {
+  void runOnOperation() override {
+    tt::FuncOp kernel = findKernel(getOperation());
+    bool isHandwritten = false, isShort = true;
+    getOperation().walk([&](Operation *op) {
+      isHandwritten |= controlsDependents(op);
+      // Waiting programs take room from other streams, which these may need.
+      isShort &= !isa<LoopLikeOpInterface, tt::AtomicPollOp, tt::InlineAsmOp>(op);
+    });
+    if (!kernel || isHandwritten)
+      return;
+    auto b = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &kernel.front());
+    createInstruction(b, "griddepcontrol.wait; // $0");
+    if (isShort)
+      createInstruction(b, "griddepcontrol.launch_dependents; // $0");
+    record(kernel, "overlaps", {isShort});
+    recordRewrite(kernel);
+  }
+};
+} // namespace
+} // namespace flagtree::nvidia

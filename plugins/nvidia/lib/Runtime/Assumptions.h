@@ -1,0 +1,56 @@
+// The launcher's side of a launch plan: what a kernel assumes of its launches,
+// and the arguments that it expects to be added.
+
+#ifndef FLAGTREE_NVIDIA_RUNTIME_ASSUMPTIONS_H
+#define FLAGTREE_NVIDIA_RUNTIME_ASSUMPTIONS_H
+
+#include "Runtime/Cuda.h"
+#include "flagtree/Python/Launcher.h"
+
+#include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringMap.h"
+
+#include <map>
+
+namespace flagtree::nvidia {
+
+using Numbers = std::vector<int64_t>;
+using Plan = std::map<std::string, Numbers>;
+
+/// One byte for each argument whose alignment matters.
+using Divisors = llvm::SmallString<16>;
+
+/// The added arguments of one launch. Slots point into `maps`.
+struct Additions {
+  llvm::SmallVector<void *, 8> addresses;
+  llvm::SmallVector<TensorMap, 4> maps;
+  llvm::SmallVector<int32_t, 8> numbers;
+};
+
+class Assumptions {
+public:
+  explicit Assumptions(Plan plan);
+
+  /// What divides the arguments of `launch`, as far as it matters.
+  Divisors findDivisors(const Launch &launch) const;
+  const Divisors &getDivisors() const { return assumed; }
+
+  /// Computes `additions`, unless a condition may fail in `launch`.
+  bool complete(const Launch &launch, Additions &additions);
+
+private:
+  /// The scalar behind each added argument, if the conditions hold.
+  const std::optional<Numbers> &evaluate(const Launch &launch);
+  const TensorMap &getMap(int64_t index, uint64_t address, int64_t stride);
+
+  Numbers relevant, steps, conditions, derived, windows;
+  Divisors assumed;
+  /// The arguments that `steps` read.
+  llvm::SmallVector<size_t> inputs;
+  llvm::StringMap<std::optional<Numbers>> evaluated;
+  std::map<std::array<uint64_t, 3>, TensorMap> maps;
+};
+
+} // namespace flagtree::nvidia
+
+#endif // FLAGTREE_NVIDIA_RUNTIME_ASSUMPTIONS_H

@@ -1,0 +1,154 @@
+// Launching kernels, and choosing the variant whose assumptions a launch meets.
+
+#include "Runtime/Assumptions.h"
+#include "Runtime/Bindings.h"
+#include "flagtree/Python/Dispatcher.h"
+
+using namespace flagtree;
+using namespace flagtree::nvidia;
+namespace py = pybind11;
+
+static constexpr uint32_t kMaxPortableCluster = 8;
+/// Every Triton kernel ends in pointers to global and to profiling scratch.
+static constexpr size_t kScratchArguments = 2;
+/// Older drivers cannot capture a dependent launch in a graph.
+static constexpr int kOldestDriverForOverlap = 12030;
+
+/// Whether this thread's last kernel lets the next start before it has written.
+static thread_local bool lastReleasesEarly = false;
+
+namespace {
+class CudaLauncher : public Launcher {
+public:
+  /// With `takesScratch`, the signature includes the scratch pointers.
+  CudaLauncher(const py::dict &signature, int device, uint32_t threads,
+               uint32_t sharedBytes, Grid cluster, bool cooperative,
+               bool dependent, bool takesScratch, Plan plan)
+      : Launcher(signature, {INT32_MAX / cluster[0], UINT16_MAX / cluster[1],
+                             UINT16_MAX / cluster[2]}),
+        device(device), threads(threads), sharedBytes(sharedBytes),
+        cluster(cluster), takesScratch(takesScratch), assumptions(plan) {
+    if (cooperative)
+      attributes.push_back({LaunchAttribute::Cooperative, {1}});
+    if (cluster != Grid{1, 1, 1}) {
+      attributes.push_back({LaunchAttribute::ClusterShape,
+                            {cluster[0], cluster[1], cluster[2]}});
+      attributes.push_back(
+          {LaunchAttribute::ClusterScheduling, {kClusterSchedulingSpread}});
+    }
+    int version;
+    check(cuda().cuDriverGetVersion(&version));
+    const Numbers &overlaps = plan["overlaps"];
+    releasesEarly = !overlaps.empty() && overlaps[0];
+    isUsersOverlap = dependent;
+    if (dependent || (!overlaps.empty() && version >= kOldestDriverForOverlap))
+      attributes.push_back(
+          {LaunchAttribute::ProgrammaticStreamSerialization, {1}});
+  }
+
+private:
+  /// A compiled kernel, which the Python subclass keeps alive.
+  struct Variant {
+    CudaLauncher *launcher;
+    py::handle kernel;
+    Handle function;
+  };
+
+  void prepare() override { ensureContext(device); }
+
+  std::optional<uint64_t> locate(py::handle, uint64_t address) override {
+    // An empty tensor has no address.
+    uint64_t &known = reachable[address / 512 % reachable.size()];
+    if (address == 0 || address == known)
+      return address;
+    // Pinned host memory may have another one on the device.
+    uint64_t located;
+    Status status =
+        cuda().cuPointerGetAttribute(&located, kPointerDeviceAddress, address);
+    if (status == kInvalidValue)
+      return std::nullopt;
+    check(status);
+    if (located == address)
+      known = address;
+    return located;
+  }
+
+  /// With `isPlain`, the variant has no conditions.
+  Variant findVariant(const Divisors &divisors, bool isPlain, Handle function) {
+    if (!isPlain && divisors == assumptions.getDivisors())
+      return {this, {}, function};
+    if (auto known = variants[isPlain].find(divisors);
+        known != variants[isPlain].end())
+      return known->second;
+    py::object kernel = py::cast(this).attr("choose_variant")(
+        py::bytes(divisors.data(), divisors.size()), isPlain);
+    if (kernel.is_none())
+      return variants[isPlain][divisors] = {this, {}, function};
+    // Reading `run` loads the kernel.
+    auto *launcher = kernel.attr("run").cast<CudaLauncher *>();
+    Variant variant{launcher, kernel, kernel.attr("function").cast<Handle>()};
+    return variants[isPlain][divisors] = variant;
+  }
+
+  void start(Launch &launch) override {
+    Divisors divisors = assumptions.findDivisors(launch);
+    for (bool isPlain : {false, true}) {
+      Variant variant = findVariant(divisors, isPlain, launch.function.cast<Handle>());
+      Additions additions;
+      if (!variant.launcher->assumptions.complete(launch, additions))
+        continue;
+      launch.substitute = variant.kernel;
+      return variant.launcher->submit(launch, variant.function, additions);
+    }
+    throw std::logic_error("no variant of the kernel suits this launch");
+  }
+
+  void submit(Launch &launch, Handle function, const Additions &additions) {
+    llvm::SmallVector<void *, 48> addresses;
+    for (Slot &slot : launch.arguments)
+      addresses.push_back(&slot);
+    for (unsigned index : launch.byValue)
+      addresses[index] = reinterpret_cast<void *>(launch.arguments[index]);
+    addresses.append(additions.addresses);
+    Slot noScratch = 0;
+    if (!takesScratch)
+      addresses.append(kScratchArguments, &noScratch);
+    // What a user's kernel does before it waits counts on stock's late release.
+    bool mustWait = std::exchange(lastReleasesEarly, releasesEarly) && isUsersOverlap;
+    LaunchConfig config{{launch.grid[0] * cluster[0],
+                         launch.grid[1] * cluster[1],
+                         launch.grid[2] * cluster[2]},
+                        {threads, 1, 1},
+                        sharedBytes,
+                        launch.stream.cast<Handle>(),
+                        attributes.data(),
+                        uint32_t(attributes.size() - mustWait)};
+    if (cluster[0] * cluster[1] * cluster[2] > kMaxPortableCluster)
+      allowLargeClusters(function);
+    // The call blocks while the stream's queue is full.
+    py::gil_scoped_release release;
+    check(
+        cuda().cuLaunchKernelEx(&config, function, addresses.data(), nullptr));
+  }
+
+  int device;
+  uint32_t threads, sharedBytes;
+  Grid cluster;
+  bool takesScratch, releasesEarly, isUsersOverlap;
+  /// The one for a dependent launch is the last.
+  std::vector<LaunchAttribute> attributes;
+  /// Addresses that the driver has accepted. Allocators hand them out again.
+  std::array<uint64_t, 251> reachable{};
+  Assumptions assumptions;
+  llvm::StringMap<Variant> variants[2];
+};
+} // namespace
+
+void nvidia::bindLaunchers(py::module_ &module) {
+  using namespace py::literals;
+  bindLauncher<CudaLauncher>(module).def(
+      py::init<py::dict, int, uint32_t, uint32_t, Grid, bool, bool, bool, Plan>(),
+      "signature"_a, "device"_a, "threads"_a, "shared_bytes"_a, "cluster"_a,
+      "cooperative"_a, "dependent"_a, "takes_scratch"_a, "plan"_a);
+  bindDispatcher<CudaLauncher>(module);
+}
