@@ -36,7 +36,9 @@ def time_in_turns(
     return [statistics.median(times) for times in samples]
 
 
+def format_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows))
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    for cells in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(cells)} |")
-    print()
+    print(format_table(header, rows), end="\n\n")

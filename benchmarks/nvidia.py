@@ -1,135 +1,182 @@
-"""The examples on flagtree-nvidia beside stock Triton, with outputs checked.
+"""flagtree-nvidia beside stock Triton on one GPU, with outputs checked.
 
-The two sides take turns, each in processes of its own: stock is `FLAGTREE_BACKEND=off`.
+Writes nvidia-speed.md and its plot to docs/. Stock is `FLAGTREE_BACKEND=off`. Each side has a
+process and an empty cache of its own, and the two take turns at every row.
 """
 
-import functools
-import json
+import argparse
+import math
+import multiprocessing
 import os
+import re
 import statistics
-import subprocess
-import sys
-from collections.abc import Iterator
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
 
-import torch
-import torch.nn.functional as F
-import triton
-import triton.language as tl
+from common import format_table
 
-from common import Work, load_example, print_table, time_in_turns
-
-TURNS = 3
-randn = functools.partial(torch.randn, device="cuda")
-
-#: A name, the work, the tensor that it writes, and what that should hold.
-Case = tuple[str, Work, torch.Tensor, torch.Tensor]
-
-
-def case(name: str, run, inputs: list, expected: torch.Tensor, *options: object) -> Case:
-    out = torch.full_like(expected, torch.nan)
-    return name, lambda: run(*inputs, out, *options), out, expected
-
-
-def elementwise_cases() -> Iterator[Case]:
-    add, dropout = load_example("vector_add"), load_example("dropout")
-    for label, size in (("2^26", 2**26), ("2^26+3", 2**26 + 3)):
-        x, y = randn(size).half(), randn(size).half()
-        yield case(f"add, fp16, {label}", add.add, [x, y], x + y)
-    for label, size in (("2^24", 2**24), ("2^24+3", 2**24 + 3)):
-        x = randn(size)
-        with torch.device("cuda"):
-            keep = dropout.reference_uniform(7, size) >= 0.25
-        yield case(f"dropout, {label}", dropout.dropout, [x], keep * x / 0.75, 0.25, 7)
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+TURNS = 5
+HEADLINES = [
+    ("prepare_matmul", 4000, 4008, 4008),
+    ("prepare_matmul", 4096, 4098, 4098),
+    ("prepare_matmul", 4096, 4096, 4096),
+    ("prepare_matmul", 8192, 8192, 1024),
+    ("prepare_matmul", 2048, 50257, 768),
+    ("prepare_matmul", 16, 3584, 18944),
+    ("prepare_attention", False),
+    ("prepare_attention", True),
+    ("prepare_chain", 2**17),
+]
 
 
-def row_cases() -> Iterator[Case]:
-    softmax, norm = load_example("softmax"), load_example("layer_norm")
-    for width in (4096, 4093):
-        x, dy = randn(16384, width, requires_grad=True), randn(16384, width)
-        weight, bias = randn(width), randn(width)
-        y = F.layer_norm(x, (width,), weight, bias)
-        (dx,) = torch.autograd.grad(y, x, dy)
-        moments = norm.forward(x, weight, bias, torch.empty_like(x))
-        yield case(f"softmax, 16384 x {width}", softmax.softmax, [x], torch.softmax(x, 1))
-        yield case(f"layer norm, 16384 x {width}", norm.forward, [x, weight, bias], y)
-        yield case(
-            f"layer norm backward, 16384 x {width}", norm.backward, [dy, x, weight, moments], dx
-        )
+def _choose(backend: str, cache: str) -> None:
+    os.environ.update(FLAGTREE_BACKEND=backend, TRITON_CACHE_DIR=os.path.join(cache, backend))
 
 
-def matrix_cases() -> Iterator[Case]:
-    matmul, attention = load_example("matmul"), load_example("flash_attention")
-    for m, n, k in ((4096, 4096, 4096), (2001, 2003, 1999)):
-        a, b = randn(m, k).half() / 8, randn(k, n).half() / 8
-        expected = (a.float() @ b.float()).half()
-        yield case(f"matmul, fp16, {m} x {n} x {k}", matmul.matmul, [a, b], expected)
-    for length in (4096, 4001):
-        qkv = [randn(2, 16, length, 64).half() for _ in range(3)]
-        expected = F.scaled_dot_product_attention(*qkv, is_causal=True)
-        yield case(
-            f"causal attention, 32 x {length} x 64", attention.attention, qkv, expected, True
-        )
+def _call(function: str, *arguments: object) -> Any:
+    return getattr(import_module("nvidia_cases"), function)(*arguments)
 
 
-@triton.jit
-def sum_of_many(out, a, b, c, d, e, f, g, h, i, j, k, m, n, o, p, q, BLOCK: tl.constexpr):
-    offsets = tl.arange(0, BLOCK)
-    total = (
-        tl.load(a + offsets) + tl.load(b + offsets) + tl.load(c + offsets) + tl.load(d + offsets)
-    )
-    tl.store(out + offsets, total + e + f + g + h + i + j + k + m + n + o + p + q)
+class Sides:
+    """Stock Triton, and then FlagTree."""
+
+    def __init__(self, cache: str) -> None:
+        spawn = multiprocessing.get_context("spawn")
+        self.processes = [
+            ProcessPoolExecutor(1, spawn, _choose, (name, cache)) for name in ("off", "nvidia")
+        ]
+
+    def together(self, *call: object) -> list[Any]:
+        return [job.result() for job in [each.submit(_call, *call) for each in self.processes]]
+
+    def in_turn(self, *call: object) -> list[Any]:
+        return [each.submit(_call, *call).result() for each in self.processes]
 
 
-def measure_launches() -> dict[str, float]:
-    """Host time as a multiple of `torch.add`'s, which varies far less between processes."""
-    add_kernel = load_example("vector_add").add_kernel
-    x, y, out = randn(1024), randn(1024), randn(1024)
-    few, many, reference = time_in_turns(
-        [
-            lambda: add_kernel[(1,)](x, y, out, 1024, BLOCK=1024),
-            lambda: sum_of_many[(1,)](out, x, y, x, y, *range(2, 14), BLOCK=1024),
-            lambda: torch.add(x, y, out=out),
-        ],
-        rounds=40, calls=200, settle=torch.cuda.synchronize,
-    )  # fmt: skip
-    return {"5 arguments": few / reference, "18 arguments": many / reference}
+@dataclass(frozen=True)
+class Row:
+    label: str
+    stock: float
+    ours: float
+    library: float
+    compile_seconds: tuple[float, float]
+
+    @property
+    def speed(self) -> float:
+        return self.stock / self.ours
+
+    def format(self) -> list[str]:
+        return [self.label, f"{self.stock:.1f}", f"{self.ours:.1f}", f"{self.speed:.2f}x"]
 
 
-def measure() -> dict[str, dict[str, float]]:
-    kernels = {}
-    for cases in (elementwise_cases, row_cases, matrix_cases):
-        for name, work, out, expected in cases():
-            work()
-            tolerance = 2e-3 if out.dtype == torch.float16 else 1e-4
-            torch.testing.assert_close(out, expected, rtol=tolerance, atol=tolerance)
-            kernels[name] = 1e3 * triton.testing.do_bench(work, return_mode="median")
-    return {"kernel, us": kernels, "launch, multiple of torch.add": measure_launches()}
+def measure(sides: Sides, *preparation: object) -> Row:
+    (label, stock_seconds), (_, our_seconds) = sides.together(*preparation)
+    turns = [sides.in_turn("time_kernel") for _ in range(TURNS)]
+    stock, ours = map(statistics.median, zip(*turns, strict=True))
+    library = statistics.mean(sides.in_turn("time_library"))
+    row = Row(label, stock, ours, library, (stock_seconds, our_seconds))
+    print(*preparation[1:], *row.format(), f"{library:.1f} {stock_seconds:.2f} {our_seconds:.2f}")
+    return row
+
+
+def average(rows: list[Row]) -> float:
+    return statistics.geometric_mean(row.speed for row in rows)
+
+
+def plot(machine: str, suite: dict[str, list[Row]], path: Path) -> None:
+    from matplotlib import figure, rc_context
+
+    drawing = figure.Figure((8, 1 + len(suite) / 4), layout="constrained")
+    axes = drawing.subplots()
+    for index, kind in enumerate(("aligned", "ragged")):
+        speeds = [rows[index].speed for rows in suite.values()]
+        places = [place + 0.4 * index - 0.2 for place in range(len(suite))]
+        axes.barh(places, [speed - 1 for speed in speeds], 0.4, left=1, label=f"{kind} sizes")
+    axes.set(xscale="log", xlabel="speed, as a multiple of stock Triton's", title=machine)
+    axes.set_xticks([1, 1.5, 2, 3, 5, 10, 15], ["1", "1.5", "2", "3", "5", "10", "15"])
+    axes.set_yticks(range(len(suite)), list(suite))
+    axes.set_ylim(len(suite), -1)
+    axes.minorticks_off()
+    axes.legend()
+    with rc_context({"svg.fonttype": "none"}):
+        drawing.savefig(path, metadata={"Date": None})
+
+
+def report_kernels(headlines: list[Row], suite: dict[str, list[Row]]) -> list[str]:
+    aligned, ragged = map(list, zip(*suite.values(), strict=True))
+    columns = ["stock, us", "FlagTree, us", "speed"]
+    return [
+        "## Products, attention and chains",
+        format_table(
+            ["bf16 unless an addition", *columns, "cuBLAS or cuDNN, us"],
+            [[*row.format(), f"{row.library:.1f}" * math.isfinite(row.library)] for row in headlines],
+        ),
+        "## Kernels of LLM libraries",
+        f"The geometric mean of {len(suite)} kernels is **{average(aligned):.2f}x** at aligned "
+        f"sizes, and **{average(ragged):.2f}x** at ragged ones. The slowest row is "
+        f"{min(row.speed for row in aligned + ragged):.2f}x.",
+        "![The speed of each kernel](nvidia-speed.svg)",
+        format_table(
+            ["kernel", "aligned", *columns, "ragged", *columns],
+            [[name, *rows[0].format(), *rows[1].format()] for name, rows in suite.items()],
+        ),
+    ]
+
+
+def report_host(sides: Sides, rows: list[Row]) -> list[str]:
+    stock, ours = sides.in_turn("time_launches")
+    launches = [
+        [name, *(f"{s[name]:.1f} ({s[name] / s['`torch.add`']:.2f})" for s in (stock, ours))]
+        for name in stock
+    ]
+    # A kernel that an earlier row has compiled counts for neither side.
+    cold = [row.compile_seconds for row in rows if all(row.compile_seconds)]
+    times = {
+        f"median cold compilation, of {len(cold)}": map(statistics.median, zip(*cold, strict=True)),
+        f"autotuning 16 configurations, {len(os.sched_getaffinity(0))} cores": sides.in_turn(
+            "time_autotuning"
+        ),
+    }
+    return [
+        "## On the host",
+        format_table(["launch, us (multiple of `torch.add`)", "stock", "FlagTree"], launches),
+        format_table(
+            ["seconds", "stock", "FlagTree", "speed"],
+            [[name, f"{a:.3f}", f"{b:.3f}", f"{a / b:.2f}x"] for name, (a, b) in times.items()],
+        ),
+    ]
 
 
 def main() -> None:
-    runs: dict[str, list] = {"off": [], "nvidia": []}
-    for _ in range(TURNS):
-        for backend, results in runs.items():
-            environment = os.environ | {"FLAGTREE_BACKEND": backend}
-            output = subprocess.check_output(
-                [sys.executable, __file__, "--measure"], env=environment
-            )
-            results.append(json.loads(output))
-    print(
-        f"{torch.cuda.get_device_name()}, Triton {triton.__version__}, torch {torch.__version__}\n"
-    )
-    for table, names in runs["off"][0].items():
-        rows = []
-        for name in names:
-            stock, ours = (
-                statistics.median(run[table][name] for run in side) for side in runs.values()
-            )
-            rows.append([name, f"{stock:.2f}", f"{ours:.2f}", f"{stock / ours:.2f}x"])
-        print_table([table, "stock", "FlagTree", "speed"], rows)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="a pattern for the names of the suite's kernels")
+    parser.add_argument("--out", type=Path, default=DOCS, help="the folder to write to")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as cache:
+        sides = Sides(cache)
+        machine = sides.together("describe_machine")[0]
+        headlines = [measure(sides, *preparation) for preparation in HEADLINES]
+        suite = {
+            name: [measure(sides, "prepare_workload", name, ragged) for ragged in (False, True)]
+            for name in sides.together("list_suite")[0]
+            if re.search(arguments.only, name)
+        }
+        host = report_host(sides, [row for rows in suite.values() for row in rows])
+    parts = [
+        "# Speed on NVIDIA",
+        f"{machine}. `nox -s bench -- nvidia` writes this page, by [this method](nvidia.md#speed).",
+        *report_kernels(headlines, suite),
+        *host,
+    ]
+    print(*host, sep="\n")
+    (arguments.out / "nvidia-speed.md").write_text("\n\n".join(parts) + "\n")
+    plot(machine, suite, arguments.out / "nvidia-speed.svg")
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["--measure"]:
-        print(json.dumps(measure()))
-    else:
-        main()
+    main()
