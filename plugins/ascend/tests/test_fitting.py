@@ -57,7 +57,7 @@ def test_sub_tiles_shrink_until_many_live_values_fit():
     @triton.jit
     def kernel(x_ptr, out_ptr):
         lanes = tl.arange(0, 8192)
-        a = b = c = d = e = f = g = tl.zeros((8192,), tl.float32)
+        a, b, c, d, e, f, g = [tl.zeros((8192,), tl.float32) for _ in (0, 1, 2, 3, 4, 5, 6)]
         for row in range(9):
             a, b, c, d, e, f, g = tl.load(x_ptr + row * 8192 + lanes) + g, a, b, c, d, e, f
         tl.store(out_ptr + lanes, a + b + c + d + e + f + g)

@@ -2,19 +2,19 @@
 
 import runpy
 
-import hfusion_host
 import numpy as np
 import pytest
 import torch
 import triton
 import triton.language as tl
-from programs import load_example
 
 import flagtree
+import hfusion_host
 from flagtree.conformance.generator import generate
 from flagtree.conformance.tensors import poisoned
 from flagtree.conformance.test_arithmetic import operators
 from flagtree.conformance.test_reductions import almost_a_sum
+from programs import load_example
 
 RANDOM = np.random.default_rng(0)
 
@@ -23,10 +23,13 @@ RANDOM = np.random.default_rng(0)
 def launch(npu, tmp_path):
     if flagtree.device().torch.type != "cpu":
         pytest.skip("needs tensors on the host: set FLAGTREE_SIMULATE=1")
+
     def run(kernel, grid, *arguments, **options):
         compiled = kernel.warmup(*arguments, grid=grid, **options)
         types = list(compiled.src.signature.values())
-        passed = [value for value, kind in zip(arguments, types, strict=False) if kind != "constexpr"]
+        passed = [
+            value for value, kind in zip(arguments, types, strict=False) if kind != "constexpr"
+        ]
         hfusion_host.build(compiled, tmp_path)(grid, *passed)
 
     return run
@@ -98,7 +101,9 @@ def test_a_gather_and_a_custom_combiner(launch):
         tl.store(out_ptr, tl.reduce(tl.load(x_ptr + index, index >= 0), 0, almost_a_sum))
 
     x, index = 2 * RANDOM.integers(-9, 9, 50, np.int32), RANDOM.integers(-9, 50, 64)
-    launch(kernel, (1,), torch.tensor(x), torch.tensor(index), out := poisoned(1, dtype=torch.int32))
+    launch(
+        kernel, (1,), torch.tensor(x), torch.tensor(index), out := poisoned(1, dtype=torch.int32)
+    )
     assert out.item() == np.prod(x[index[index >= 0]] + 1, dtype=np.int32) - 1
 
 
@@ -119,7 +124,9 @@ def test_integer_operators(launch, dtype):
 def test_generated_kernel(launch, seed, tmp_path):
     generated = generate(seed, ["float64"])
     path = tmp_path / "generated.py"
-    path.write_text(f"import triton\nimport triton.language as tl\n@triton.jit\n{generated.source}\n")
+    path.write_text(
+        f"import triton\nimport triton.language as tl\n@triton.jit\n{generated.source}\n"
+    )
     buffers = [torch.tensor(buffer) for buffer in generated.buffers]
     pointers = [buffers[index][offset:] for index, offset in generated.pointers]
     kernel = runpy.run_path(str(path))["kernel"]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
+
 from hfusion_host import LLVM
 from programs import run, run_source
 
@@ -19,7 +20,9 @@ import torch, torch_npu, triton, triton.language as tl
 from torch_npu import Tensor
 
 @triton.jit
-def mixed_types(x_ptr, flag, half: tl.float16, out_ptr, wide, pair, brain: tl.bfloat16, N: tl.constexpr):
+def mixed_types(
+    x_ptr, flag, half: tl.float16, out_ptr, wide, pair, brain: tl.bfloat16, N: tl.constexpr
+):
     lanes = tl.arange(0, N)
     total = tl.load(x_ptr + lanes) + flag + half + wide + pair[0] + pair[1] + brain
     tl.store(out_ptr + lanes, total)
@@ -55,7 +58,15 @@ def machine(headers, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cann")
     library = folder / "libascendcl.so"
     subprocess.run(
-        [LLVM / "clang", "-shared", "-fPIC", f"-isystem{headers}", SUPPORT / "fake_acl.c", "-o", library],
+        [
+            LLVM / "clang",
+            "-shared",
+            "-fPIC",
+            f"-isystem{headers}",
+            SUPPORT / "fake_acl.c",
+            "-o",
+            library,
+        ],
         check=True,
     )
     hivmc = folder / "hivmc"
@@ -72,12 +83,17 @@ def machine(headers, tmp_path_factory):
 
 @pytest.fixture
 def calls(machine, tmp_path):
-    return lambda source, **more: run_source(tmp_path, KERNELS, source, **machine | more).splitlines()
+    return lambda source, **more: run_source(
+        tmp_path, KERNELS, source, **machine | more
+    ).splitlines()
 
 
 def test_declarations_agree_with_the_headers(headers):
     command = [LLVM / "clang++", "-std=c++17", "-fsyntax-only", f"-isystem{headers}"]
-    subprocess.run([*command, f"-I{SUPPORT.parents[1] / 'lib'}", SUPPORT / "check_declarations.cpp"], check=True)
+    subprocess.run(
+        [*command, f"-I{SUPPORT.parents[1] / 'lib'}", SUPPORT / "check_declarations.cpp"],
+        check=True,
+    )
 
 
 def test_every_byte_and_call_of_a_launch(calls):
@@ -133,7 +149,10 @@ def test_a_dot_on_two_devices(calls):
     """)
     assert found.count("aclrtBinaryLoadFromData CODE mixed") == 2
     launches = [i for i, line in enumerate(found) if line.startswith("aclrtLaunch")]
-    assert [found[i].split()[1:5] for i in launches] == [["0xf0", "x7", "on", "0x5000"], ["0xf1", "x7", "on", "0x5001"]]
+    assert [found[i].split()[1:5] for i in launches] == [
+        ["0xf0", "x7", "on", "0x5000"],
+        ["0xf1", "x7", "on", "0x5001"],
+    ]
     assert found[launches[1] + 1] == "aclrtSetDevice 0"
     assert "'x_ptr' cannot be accessed" in found[-2] and found[-1] == "Ascend910B4 14 npu:1"
 
@@ -162,13 +181,18 @@ def test_each_error_is_raised_and_leaves_the_process_usable(calls):
 
 def test_without_hivmc_a_launch_names_it(machine, tmp_path):
     source = "count[(1,)](Tensor(0x7000))"
-    output = run_source(tmp_path, KERNELS, source, status=1, **machine | {"BISHENG_INSTALL_PATH": ""})
-    assert "'count' cannot run, as there is no device binary" in output and "aclrtLaunch" not in output
+    output = run_source(
+        tmp_path, KERNELS, source, status=1, **machine | {"BISHENG_INSTALL_PATH": ""}
+    )
+    assert (
+        "'count' cannot run, as there is no device binary" in output and "aclrtLaunch" not in output
+    )
 
 
 def examine(**environment):
-    output = run("-c", "from flagtree import _doctor; import dataclasses, json; "
-                 "print(json.dumps(dataclasses.asdict(_doctor.examine())))", **environment)  # fmt: skip
+    examined = "dataclasses.asdict(flagtree._doctor.examine())"
+    program = f"import dataclasses, json, flagtree._doctor; print(json.dumps({examined}))"
+    output = run("-c", program, **environment)
     report = json.loads(output.splitlines()[-1])
     return report, next(plugin for plugin in report["plugins"] if plugin["name"] == "ascend")
 

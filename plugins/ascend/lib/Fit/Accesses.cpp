@@ -97,8 +97,10 @@ void Emitter::emitLoad(tile::LoadOp load) {
   Expr guard = scalar(load.getGuard());
   std::optional<Window> home;
   if (!load.getFallback().empty()) {
-    home = memory.allocate(window.shape, window.getElement(),
-                           window.findUnitDim());
+    Type element = window.getElement();
+    int inner = window.findUnitDim();
+    home = plan.isLazy(load) ? memory.allocate(window.shape, element, inner)
+                             : memory.borrow(window.shape, element, inner);
     createIf(b, !guard, [&] {
       memory.barrier();
       gatherRuns(planFallback(load.getFallback().front(), window), *home,

@@ -43,17 +43,18 @@ Values Emitter::carryThroughLoop(Expr lower, Expr upper, int64_t step,
                            }));
 }
 
-Emitter::Channel Emitter::openChannel(ValueRange sources) {
+Emitter::Channel Emitter::openChannel(ValueRange sources, bool carriesTiles) {
   Channel channel;
   for (Value source : sources) {
     Type element = getElementTypeOrSelf(source);
-    channel.homes.push_back(isLarge(source) ? std::optional(memory.allocate(
-                                                  getShape(source), element))
-                                            : std::nullopt);
-    if (!isLarge(source))
-      channel.types.push_back(isTile(source) ? getStoredType(getTensorType(
-                                                   getShape(source), element))
-                                             : element);
+    std::optional<Window> &home = channel.homes.emplace_back();
+    if (!isTile(source))
+      channel.types.push_back(element);
+    else if (carriesTiles && !isLarge(source))
+      channel.types.push_back(
+          getStoredType(getTensorType(getShape(source), element)));
+    else
+      home = memory.allocate(getShape(source), element);
   }
   return channel;
 }
@@ -84,9 +85,8 @@ void Emitter::receive(const Channel &channel, ValueRange sources,
 /// `loop` if an inner loop or branch that stays there also passes it on.
 static bool nestsProduct(scf::ForOp loop) {
   bool found = false;
-  loop.walk([&](Operation *op) {
-    found |= isDot(op) && op->getParentOp() != loop;
-  });
+  loop.walk(
+      [&](Operation *op) { found |= isDot(op) && op->getParentOp() != loop; });
   return found;
 }
 
@@ -152,8 +152,9 @@ Values Emitter::emitFor(scf::ForOp loop, Value sum) {
 }
 
 void Emitter::emitWhile(scf::WhileOp loop) {
-  Channel before = openChannel(loop.getInits()),
-          after = openChannel(loop.getResults());
+  // The vendor's planner crashes on some tensors that such a loop carries.
+  Channel before = openChannel(loop.getInits(), /*carriesTiles=*/false),
+          after = openChannel(loop.getResults(), /*carriesTiles=*/false);
   auto copy = scf::WhileOp::create(
       b, after.types, send(before, loop.getInits()), nullptr, nullptr);
   b.setInsertionPointToEnd(copy.getBeforeBody());
@@ -173,7 +174,7 @@ void Emitter::emitWhile(scf::WhileOp loop) {
 /// Runs the first of `regions` whose condition holds, or else the last.
 void Emitter::emitBranches(Operation *op, ArrayRef<Value> conditions,
                            ArrayRef<Region *> regions) {
-  Channel results = openChannel(op->getResults());
+  Channel results = openChannel(op->getResults(), /*carriesTiles=*/true);
   auto emitRegion = [&](Region *region) {
     if (region->empty())
       return Values();

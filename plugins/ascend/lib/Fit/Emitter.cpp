@@ -101,7 +101,8 @@ void Emitter::emit(Operation *op) {
       });
 }
 
-/// Through the spill area: the vendor's compiler often fails on one on the chip.
+/// Through the spill area: the vendor's compiler often fails on one on the
+/// chip.
 void Emitter::emitReshape(Operation *op) {
   Value source = op->getOperand(0), result = op->getResult(0);
   Type element = getElementTypeOrSelf(result);

@@ -175,7 +175,7 @@ private:
     llvm::SmallVector<mlir::Type> types;
     llvm::SmallVector<std::optional<Window>, 1> homes;
   };
-  Channel openChannel(mlir::ValueRange sources);
+  Channel openChannel(mlir::ValueRange sources, bool carriesTiles);
   Values send(const Channel &channel, mlir::ValueRange sources);
   void receive(const Channel &channel, mlir::ValueRange sources,
                mlir::ValueRange carried);

@@ -2,6 +2,7 @@
 #include "Passes/Passes.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 
@@ -9,6 +10,7 @@ namespace flagtree::ascend {
 
 /// Copies are fastest from the start of a cache line.
 static constexpr int64_t kLineBytes = 512;
+static constexpr int64_t kVectorBytes = 256;
 
 Memory::Memory(Builder &b, Value spill, Expr block, Expr subBlock,
                int subBlocks, Value opaqueZero)
@@ -58,6 +60,18 @@ Window Memory::allocate(Sizes shape, Type element, int inner, int64_t copies) {
     home.upper.push_back(i64(b, size));
   spilledBytes += llvm::alignTo(stride * bytes * copies, kLineBytes);
   return home;
+}
+
+Window Memory::borrow(Sizes shape, Type element, int inner) {
+  auto found = llvm::find_if(borrowed, [&](const auto &entry) {
+    return entry.first == std::tuple(Shape(shape), element, inner);
+  });
+  if (found == borrowed.end()) {
+    borrowed.push_back({{Shape(shape), element, inner}, spilledBytes});
+    return allocate(shape, element, inner);
+  }
+  llvm::SaveAndRestore again(spilledBytes, found->second);
+  return allocate(shape, element, inner);
 }
 
 bool Memory::isSpilled(const Window &window) const {
@@ -144,10 +158,26 @@ static Shape findContiguousOrder(const Window &window) {
                                                                 : Shape();
 }
 
+/// The vendor's compiler gives each element of such a copy a whole block, and
+/// spreads that layout to every tensor that meets it, which can take hours. A
+/// detour through the spill area confines it to the copy.
+static bool hasStridedRows(const Window &window) {
+  return window.shape.size() > 1 &&
+         !isConstantIntValue(window.strides.back(), 1);
+}
+
 Value Memory::load(const Window &given) {
   Window window = given.reshape(b, squeeze(given.shape));
   if (Shape order = findContiguousOrder(window); !order.empty())
     return createTranspose(b, load(window.permute(order)), order);
+  if (!hasStridedRows(window))
+    return copyIn(window);
+  Window home = allocate(window.shape, window.getElement());
+  copyOut(home, copyIn(window));
+  return copyIn(home);
+}
+
+Value Memory::copyIn(const Window &window) {
   Type stored = getStoredType(window.getElement());
   Value buffer =
       memref::AllocOp::create(b, MemRefType::get(window.shape, stored));
@@ -155,7 +185,9 @@ Value Memory::load(const Window &given) {
   auto pad = [&] {
     linalg::FillOp::create(b, toStored(b, window.padding), buffer);
   };
-  if (!isPartial.getConstant()) {
+  // Filling one vector costs less than asking whether to.
+  if (!isPartial.getConstant() &&
+      countElements(window.shape) * window.getBytes() > kVectorBytes) {
     auto branch = scf::IfOp::create(b, isPartial, /*withElseRegion=*/false);
     branch->setAttr("hivm.unlikely_condition", b.getUnitAttr());
     OpBuilder::InsertionGuard guard(b);
@@ -175,6 +207,14 @@ void Memory::store(const Window &given, Value tensor) {
   Window window = given.reshape(b, squeeze(given.shape));
   if (Shape order = findContiguousOrder(window); !order.empty())
     return store(window.permute(order), createTranspose(b, tensor, order));
+  if (!hasStridedRows(window))
+    return copyOut(window, tensor);
+  Window home = allocate(window.shape, window.getElement());
+  copyOut(home, tensor);
+  copyOut(window, copyIn(home));
+}
+
+void Memory::copyOut(const Window &window, Value tensor) {
   Value source = getLivePart(toStored(b, tensor), window);
   MaterializeOp::create(b, source, getLivePart(describe(window), window));
 }

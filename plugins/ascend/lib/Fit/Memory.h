@@ -23,6 +23,8 @@ public:
   /// that is given. More `copies` follow it.
   Window allocate(Sizes shape, mlir::Type element, int inner = -1,
                   int64_t copies = 1);
+  /// The same place for all who ask alike, and so only for a moment's use.
+  Window borrow(Sizes shape, mlir::Type element, int inner);
   bool isSpilled(const Window &window) const;
   /// The cube core's view of a window in the spill area.
   Window share(Window window);
@@ -54,6 +56,8 @@ public:
 
 private:
   mlir::Value getView(mlir::Value shift, mlir::Type element);
+  mlir::Value copyIn(const Window &window);
+  void copyOut(const Window &window, mlir::Value tensor);
   mlir::Value describe(const Window &window);
   mlir::Value getLivePart(mlir::Value whole, const Window &window);
 
@@ -62,6 +66,8 @@ private:
   mlir::arith::ConstantIntOp areaBytes;
   mlir::Operation *lastView;
   llvm::DenseMap<std::pair<mlir::Value, mlir::Type>, mlir::Value> views;
+  llvm::SmallVector<std::pair<std::tuple<Shape, mlir::Type, int>, int64_t>, 0>
+      borrowed;
   int64_t spilledBytes = 0;
 };
 

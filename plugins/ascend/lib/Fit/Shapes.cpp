@@ -163,18 +163,23 @@ Values generate(Builder &b, Sizes sizes, TypeRange elements,
     return results;
   }
   for (Type element : elements)
-    results.push_back(createEmpty(b, getTensorType(sizes, getStoredType(element))));
+    results.push_back(
+        createEmpty(b, getTensorType(sizes, getStoredType(element))));
   Values indices(sizes.size());
-  std::function<Values(size_t, ValueRange)> fill = [&](size_t dim, ValueRange tensors) {
+  std::function<Values(size_t, ValueRange)> fill = [&](size_t dim,
+                                                       ValueRange tensors) {
     if (dim < sizes.size())
-      return createLoop(i64(b, 0), i64(b, sizes[dim]), 1, tensors, [&](Expr index, ValueRange carried) {
-        indices[dim] = index;
-        return fill(dim + 1, carried);
-      });
-    b.getBlock()->getParentOp()->setAttr("ExtractedLoadOrStore", b.getUnitAttr());
+      return createLoop(i64(b, 0), i64(b, sizes[dim]), 1, tensors,
+                        [&](Expr index, ValueRange carried) {
+                          indices[dim] = index;
+                          return fill(dim + 1, carried);
+                        });
+    b.getBlock()->getParentOp()->setAttr("ExtractedLoadOrStore",
+                                         b.getUnitAttr());
     Values filled;
     for (auto [scalar, tensor] : llvm::zip_equal(compute(indices), tensors))
-      filled.push_back(tensor::InsertOp::create(b, toStored(b, scalar), tensor, squeezeIndices(b, sizes, indices)));
+      filled.push_back(tensor::InsertOp::create(
+          b, toStored(b, scalar), tensor, squeezeIndices(b, sizes, indices)));
     return filled;
   };
   results = fill(0, results);

@@ -88,7 +88,8 @@ static void simplifyDot(Builder &b, Operation *dot) {
 static void simplifyGather(Builder &b, tile::GatherOp gather) {
   Value other = gather.getOther();
   // A fallback pads as its window does.
-  if (isa<tile::LoadOp>(gather->getParentOp()) || !isTile(other) || other.getDefiningOp<tensor::SplatOp>() ||
+  if (isa<tile::LoadOp>(gather->getParentOp()) || !isTile(other) ||
+      other.getDefiningOp<tensor::SplatOp>() ||
       matchPattern(other, m_Constant()))
     return;
   gather.getOtherMutable().set(Expr(b, other).like(0));

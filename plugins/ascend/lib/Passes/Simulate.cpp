@@ -153,21 +153,27 @@ private:
   /// A nest of loops fills a tensor, which on the host is in the workspace.
   void insert(tensor::InsertOp op) {
     Value filled = op;
-    for (Value tensor = op.getDest(); auto carried = dyn_cast<BlockArgument>(tensor);) {
+    for (Value tensor = op.getDest();
+         auto carried = dyn_cast<BlockArgument>(tensor);) {
       auto loop = cast<scf::ForOp>(carried.getOwner()->getParentOp());
       filled = loop.getTiedLoopResult(carried);
       tensor = loop.getTiedLoopInit(carried)->get();
     }
     b.setInsertionPoint(filled.getDefiningOp());
     RankedTensorType type = op.getType();
-    int64_t bytes = llvm::alignTo(type.getNumElements() * getElementBytes(type), kBlockBytes);
-    Expr blocks = Expr(b, kernel.getArguments().end()[-int(tile::kGridArguments)]).to(b.getI64Type());
+    int64_t bytes = llvm::alignTo(type.getNumElements() * getElementBytes(type),
+                                  kBlockBytes);
+    Expr blocks =
+        Expr(b, kernel.getArguments().end()[-int(tile::kGridArguments)])
+            .to(b.getI64Type());
     View view = getView(filled);
-    view.address = blocks * (kFenceBytes + scalarBytes) + Expr(b, block).to(b.getI64Type()) * bytes + workspace;
+    view.address = blocks * (kFenceBytes + scalarBytes) +
+                   Expr(b, block).to(b.getI64Type()) * bytes + workspace;
     view.strides = constants(computeStrides(type.getShape()));
     scalarBytes += bytes;
     b.setInsertionPoint(op);
-    tile::ScatterOp::create(b, locate(view, op.getIndices(), type), boolean(b, true), op.getScalar());
+    tile::ScatterOp::create(b, locate(view, op.getIndices(), type),
+                            boolean(b, true), op.getScalar());
     b.setInsertionPointAfterValue(filled);
     filled.replaceAllUsesWith(load(view, view, poison(type.getElementType())));
     op.getResult().replaceAllUsesWith(op.getDest());
@@ -277,7 +283,9 @@ private:
         })
         .Case<memref::SubViewOp, tensor::ExtractSliceOp>(
             [&](auto part) { takePart(part); })
-        .Case([&](memref::AllocOp buffer) { paddings[buffer] = poison(buffer.getType().getElementType()); })
+        .Case([&](memref::AllocOp buffer) {
+          paddings[buffer] = poison(buffer.getType().getElementType());
+        })
         .Case([&](linalg::FillOp filling) { fill(filling); })
         .Case([&](linalg::ReduceOp reduction) { reduce(reduction); })
         .Case([&](memref::CopyOp copy) {

@@ -23,7 +23,7 @@ _COMPILER = "bishengir-compile"
 _FOLDERS_IN_CANN = ("bin", "tools/bishengir/bin", "compiler/bin", "compiler/ccec_compiler/bin")
 _DEFAULT_TIMEOUT_SECONDS = 600
 #: The solver that orders a core's pipelines takes cubic time. Past this many mentions of a
-#: tensor, the compiler's older and simpler pass does that.
+#: tensor, the compiler's older and simpler pass does that, and its quadratic code motion is left out.
 _MOST_TENSORS_FOR_SOLVER = 400
 _INPUT = "kernel.mlir"
 
@@ -73,7 +73,7 @@ class Toolchain:
             "--enable-memory-display=true", "--save-temps=.", "-o", "kernel",
         ]  # fmt: skip
         if text.count("tensor<") > _MOST_TENSORS_FOR_SOLVER:
-            command.append("--enable-hivm-graph-sync-solver=false")
+            command += ["--enable-hivm-graph-sync-solver=false", "--enable-code-motion=false"]
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             (folder / _INPUT).write_text(text, encoding="utf-8")

@@ -36,21 +36,29 @@ aclError aclrtSetDevice(int32_t device) {
   return device < kDevices ? ACL_SUCCESS : kError;
 }
 
-aclError aclrtGetDeviceInfo(uint32_t device, aclrtDevAttr attribute, int64_t *value) {
+aclError aclrtGetDeviceInfo(uint32_t device, aclrtDevAttr attribute,
+                            int64_t *value) {
   // Not what the table of chips says, so that the two cannot be confused.
-  *value = attribute == ACL_DEV_ATTR_CUBE_CORE_NUM ? 7 : attribute == ACL_DEV_ATTR_VECTOR_CORE_NUM ? 14 : -1;
+  *value = attribute == ACL_DEV_ATTR_CUBE_CORE_NUM     ? 7
+           : attribute == ACL_DEV_ATTR_VECTOR_CORE_NUM ? 14
+                                                       : -1;
   return fails(__func__) || device >= kDevices ? kError : ACL_SUCCESS;
 }
 
-aclError aclrtBinaryLoadFromData(const void *data, size_t length, const aclrtBinaryLoadOptions *options, aclrtBinHandle *binary) {
+aclError aclrtBinaryLoadFromData(const void *data, size_t length,
+                                 const aclrtBinaryLoadOptions *options,
+                                 aclrtBinHandle *binary) {
   const char *kind = "unknown";
   for (size_t i = 0; i < options->numOpt; ++i) {
     aclrtBinaryLoadOption option = options->options[i];
-    if (option.type == ACL_RT_BINARY_LOAD_OPT_MAGIC && option.value.magic == ACL_RT_BINARY_MAGIC_ELF_VECTOR_CORE)
+    if (option.type == ACL_RT_BINARY_LOAD_OPT_MAGIC &&
+        option.value.magic == ACL_RT_BINARY_MAGIC_ELF_VECTOR_CORE)
       kind = "vector";
-    else if (option.type == ACL_RT_BINARY_LOAD_OPT_MAGIC && option.value.magic == ACL_RT_BINARY_MAGIC_ELF_AICORE)
+    else if (option.type == ACL_RT_BINARY_LOAD_OPT_MAGIC &&
+             option.value.magic == ACL_RT_BINARY_MAGIC_ELF_AICORE)
       kind = "mixed";
-    else if (option.type != ACL_RT_BINARY_LOAD_OPT_LAZY_LOAD || option.value.isLazyLoad)
+    else if (option.type != ACL_RT_BINARY_LOAD_OPT_LAZY_LOAD ||
+             option.value.isLazyLoad)
       return kError;
   }
   ENTER(" %.*s %s", (int)length, (const char *)data, kind);
@@ -58,7 +66,8 @@ aclError aclrtBinaryLoadFromData(const void *data, size_t length, const aclrtBin
   return ACL_SUCCESS;
 }
 
-aclError aclrtBinaryGetFunction(const aclrtBinHandle binary, const char *name, aclrtFuncHandle *function) {
+aclError aclrtBinaryGetFunction(const aclrtBinHandle binary, const char *name,
+                                aclrtFuncHandle *function) {
   ENTER(" %p %s", binary, name);
   *function = (aclrtFuncHandle)((uintptr_t)binary + 0x40);
   return ACL_SUCCESS;
@@ -82,13 +91,18 @@ aclError aclrtMalloc(void **address, size_t size, aclrtMemMallocPolicy policy) {
   return policy == ACL_MEM_MALLOC_HUGE_FIRST ? ACL_SUCCESS : kError;
 }
 
-aclError aclrtMemsetAsync(void *address, size_t room, int32_t value, size_t count, aclrtStream stream) {
+aclError aclrtMemsetAsync(void *address, size_t room, int32_t value,
+                          size_t count, aclrtStream stream) {
   ENTER(" %p %d %zu on %p", address, value, count, stream);
   return count <= room ? ACL_SUCCESS : kError;
 }
 
-aclError aclrtLaunchKernelWithHostArgs(aclrtFuncHandle function, uint32_t blocks, aclrtStream stream, aclrtLaunchKernelCfg *config,
-                                       void *arguments, size_t size, aclrtPlaceHolderInfo *placeholders, size_t count) {
+aclError aclrtLaunchKernelWithHostArgs(aclrtFuncHandle function,
+                                       uint32_t blocks, aclrtStream stream,
+                                       aclrtLaunchKernelCfg *config,
+                                       void *arguments, size_t size,
+                                       aclrtPlaceHolderInfo *placeholders,
+                                       size_t count) {
   char bytes[2 * size + 1];
   for (size_t i = 0; i < size; ++i)
     sprintf(bytes + 2 * i, "%02x", ((unsigned char *)arguments)[i]);

@@ -64,8 +64,24 @@ def build(kernel, folder):
     dialect = _pipe(loops, LLVM / "mlir-opt", *_TO_LLVM)
     library = folder / f"{kernel.hash}.so"
     llvm_ir = _pipe(dialect, LLVM / "mlir-translate", "--mlir-to-llvmir")
-    runner = [f"-L{LLVM.parent / 'lib'}", f"-Wl,-rpath,{LLVM.parent / 'lib'}", "-lmlir_c_runner_utils"]
-    _pipe(llvm_ir, LLVM / "clang", "-O1", "-shared", "-fPIC", "-xir", "-", "-lm", *runner, "-o", library)
+    runner = [
+        f"-L{LLVM.parent / 'lib'}",
+        f"-Wl,-rpath,{LLVM.parent / 'lib'}",
+        "-lmlir_c_runner_utils",
+    ]
+    _pipe(
+        llvm_ir,
+        LLVM / "clang",
+        "-O1",
+        "-shared",
+        "-fPIC",
+        "-xir",
+        "-",
+        "-lm",
+        *runner,
+        "-o",
+        library,
+    )
     function = getattr(ctypes.CDLL(str(library)), kernel.name)
 
     def describe(address):
