@@ -155,7 +155,9 @@ def fetch_acl_headers(session: nox.Session) -> str:
     if not (folder / "torch_npu").exists():
         run(session, "pip", "download", "--quiet", "--no-deps", "-d", folder, *groups("acl"))
         with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
-            wheel.extractall(folder, [n for n in wheel.namelist() if "/include/" in n and "acl" in n])
+            wheel.extractall(
+                folder, [n for n in wheel.namelist() if "/include/" in n and "acl" in n]
+            )
     return str(folder / "torch_npu/include")
 
 

@@ -114,7 +114,10 @@ def report_kernels(headlines: list[Row], suite: dict[str, list[Row]]) -> list[st
         "## Products, attention and chains",
         format_table(
             ["bf16 unless an addition", *columns, "cuBLAS or cuDNN, us"],
-            [[*row.format(), f"{row.library:.1f}" * math.isfinite(row.library)] for row in headlines],
+            [
+                [*row.format(), f"{row.library:.1f}" * math.isfinite(row.library)]
+                for row in headlines
+            ],
         ),
         "## Kernels of LLM libraries",
         f"The geometric mean of {len(suite)} kernels is **{average(aligned):.2f}x** at aligned "

@@ -46,7 +46,8 @@ def test_examples_reach_hivm(example, monkeypatch):
     for source in {source.name: source for source, _ in launches}.values():
         for chip in ("910B1", "910B4", "910_9391"):
             kernel = triton.compile(source, flagtree.target(f"ascend:{chip}"))
-            assert f"Ascend{chip}" in kernel.asm["hivm"] and kernel.metadata.ub_bytes > 0
+            assert kernel.metadata.target.arch == f"Ascend{chip}"
+            assert "hivm.hir.store" in kernel.asm["hivm"] and kernel.metadata.ub_bytes > 0
 
 
 @triton.jit

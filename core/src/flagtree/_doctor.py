@@ -9,7 +9,6 @@ from importlib import metadata
 
 from flagtree import BackendError, triton_compat
 
-
 #: The distributions that hold Triton as its own project, or PyTorch, builds it.
 _STOCK_TRITON = {"triton", "pytorch-triton", "pytorch-triton-rocm", "triton-rocm"}
 
@@ -53,7 +52,8 @@ def _find_forks() -> list[Problem]:
     return [
         Problem(
             f"{owner}, a fork of Triton, is installed over it",
-            f"pip uninstall {owner}, then pip install --force-reinstall {triton_compat.REQUIREMENT}",
+            f"pip uninstall {owner}, "
+            f"then pip install --force-reinstall {triton_compat.REQUIREMENT}",
         )
         for owner in sorted(owners - _STOCK_TRITON)
     ]

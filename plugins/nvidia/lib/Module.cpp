@@ -24,8 +24,19 @@ static auto rewrite(const std::string &ttir, const std::string &pipeline) {
   return std::pair(text, plan);
 }
 
+/// What the launcher takes each step of a plan to lie between.
+static auto boundSteps(const std::vector<int64_t> &steps,
+                       const std::vector<uint64_t> &arguments,
+                       std::array<uint32_t, 3> grid) {
+  std::vector<std::pair<int64_t, int64_t>> bounds;
+  for (Interval each : evaluate(steps, arguments, grid))
+    bounds.push_back({each.least, each.greatest});
+  return bounds;
+}
+
 PYBIND11_MODULE(_native, module) {
   module.def("rewrite", rewrite);
+  module.def("bound_steps", boundSteps);
   bindDevices(module);
   bindKernels(module);
   bindLaunchers(module);

@@ -1,69 +1,6 @@
-"""The launcher against a test double of the CUDA driver, without torch. No kernel runs."""
+"""What the launcher hands to the driver."""
 
-import json
 import struct
-import subprocess
-from pathlib import Path
-
-import pytest
-import triton
-
-from programs import WITHOUT_TORCH, run_source
-
-PRELUDE = """
-import json
-import triton, triton.language as tl, flagtree
-from triton.tools.tensor_descriptor import TensorDescriptor
-
-class Tensor:
-    def __init__(self, address, dtype=tl.float16):
-        self.address, self.dtype = address, dtype
-    def data_ptr(self):
-        return self.address
-
-def report(value):
-    print(json.dumps(value), flush=True)
-
-def attempt(launch):
-    try:
-        launch()
-    except Exception as error:
-        report(f"{type(error).__name__}: {error}")
-
-@triton.jit
-def fill(pointer, value):
-    tl.store(pointer + tl.arange(0, 128), value)
-
-@triton.jit
-def copy(descriptor, pointer):
-    tl.store(pointer, tl.sum(descriptor.load([0, 0])))
-
-driver = triton.runtime.driver.active
-"""
-
-
-@pytest.fixture(scope="module")
-def libcuda(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("libcuda")
-    headers = Path(triton.__file__).parent / "backends/nvidia/include"
-    source = Path(__file__).with_name("fake_libcuda.c")
-    subprocess.run(
-        ["gcc", "-shared", "-fPIC", f"-I{headers}", source, "-o", folder / "libcuda.so.1"],
-        check=True,
-    )
-    return folder
-
-
-@pytest.fixture
-def calls(libcuda, tmp_path):
-    def calls(program, argument_bytes=""):
-        output = run_source(
-            tmp_path, WITHOUT_TORCH, PRELUDE, program, TRITON_LIBCUDA_PATH=libcuda,
-            ARGUMENT_BYTES=argument_bytes, CC=tmp_path / "missing", PYTHONWARNINGS="ignore",
-        )  # fmt: skip
-        return [json.loads(line) for line in output.splitlines()]
-
-    return calls
 
 
 def test_every_kind_of_argument(calls):
@@ -77,18 +14,37 @@ def test_every_kind_of_argument(calls):
     """
     expected = struct.pack("<QiQ?edfqQQ", 8192, -5, 2**63 + 1, True, 1.5, 0.1, 2.5, 2**40, 0, 0)
     assert calls(program, "8 4 8 1 2 8 4 8 8 8") == [
-        {"device": 0, "grid": [2, 3, 1], "threads": 256, "stream": 0, "arguments": expected.hex()}
-    ]
+        {
+            "device": 0, "grid": [2, 3, 1], "threads": 256, "stream": 0, "dependent": 1,
+            "arguments": expected.hex(),
+        }
+    ]  # fmt: skip
 
 
 def test_launch_attributes_and_streams(calls):
-    plain, special, streamed = calls("""
+    plain, special, streamed = calls(
+        """
     kernel = fill[(3,)](Tensor(8192), 2.0, multibuffer=False, waves_per_eu=2)
     fill[(3,)](Tensor(8192), 2.0, num_ctas=2, launch_cooperative_grid=True, launch_pdl=True)
     kernel[(1, 1, 1)](Tensor(8192), 2.0, stream=77)
-    """)
+    """,
+        FLAGTREE_NVIDIA_DISABLE="pdl",
+    )
+    assert "dependent" not in plain
     assert special == plain | {"grid": [6, 1, 1], "cluster": 2, "cooperative": 1, "dependent": 1}
     assert streamed["stream"] == 77
+
+
+def test_a_programs_own_dependent_launch_never_follows_an_early_release(calls):
+    launches = calls("""
+    fill[(1,)](Tensor(8192), 2.0)
+    for _ in range(2):
+        fill[(1,)](Tensor(8192), 2.0, launch_pdl=True)
+    driver.set_current_device(1)
+    fill[(1,)](Tensor(8192), 2.0)
+    """)
+    # The second device is older than dependent launches.
+    assert ["dependent" in launch for launch in launches] == [True, False, True, False]
 
 
 def test_each_device_has_its_own_kernel_and_core_count(calls):

@@ -37,7 +37,8 @@ static py::handle item(py::handle tuple, size_t index) {
 
 static bool isSameName(py::handle a, py::handle b) {
   auto isInterned = [](py::handle name) {
-    return PyUnicode_CheckExact(name.ptr()) && PyUnicode_CHECK_INTERNED(name.ptr());
+    return PyUnicode_CheckExact(name.ptr()) &&
+           PyUnicode_CHECK_INTERNED(name.ptr());
   };
   return a.is(b) || (!(isInterned(a) && isInterned(b)) && a.equal(b));
 }
@@ -53,6 +54,7 @@ struct Call {
   llvm::ArrayRef<PyObject *> positional;
   Keywords keywords;
   py::object driver = {};
+  Dtypes dtypes = {};
 
   Keyword *findKeyword(py::handle name) {
     for (Keyword &keyword : keywords)
@@ -88,11 +90,12 @@ private:
   static void applyHeuristics(py::handle kernel, Call &call);
   bool applyTuning(py::handle tuner, Call &call);
   py::object findTunedConfig(py::handle tuner, Call &call);
-  py::object launch(py::handle kernel, py::handle run, const Call &call);
+  py::object launch(py::handle kernel, py::handle run, Call &call);
 
   py::object triton;
   FindLauncher findLauncher;
-  py::object drivers = triton.attr("drivers"), driverClass = triton.attr("driver_class"),
+  py::object drivers = triton.attr("drivers"),
+             driverClass = triton.attr("driver_class"),
              runKernel = triton.attr("run_kernel"),
              runTuner = triton.attr("run_tuner"),
              runHeuristics = triton.attr("run_heuristics"),
@@ -113,7 +116,9 @@ py::object Dispatcher::runInPython(py::handle run, const Call &call) {
 }
 
 bool Dispatcher::isUsable() const {
-  auto read = [](py::handle place) { return get(item(place, 0), item(place, 1)); };
+  auto read = [](py::handle place) {
+    return get(item(place, 0), item(place, 1));
+  };
   for (py::handle place : switches)
     if (PyObject_IsTrue(read(place).ptr()))
       return false;
@@ -125,7 +130,9 @@ bool Dispatcher::isUsable() const {
 
 py::object Dispatcher::dispatch(py::handle kernel, Call &call) {
   call.driver = get(drivers, FLAGTREE_NAME("_active"));
-  if (PyObject_TypeCheck(call.driver.ptr(), reinterpret_cast<PyTypeObject *>(driverClass.ptr())) && isUsable() && !call.grid.is_none())
+  if (PyObject_TypeCheck(call.driver.ptr(),
+                         reinterpret_cast<PyTypeObject *>(driverClass.ptr())) &&
+      isUsable() && !call.grid.is_none())
     return enter(kernel, call);
   return runInPython(get(kernel, FLAGTREE_NAME("run")), call);
 }
@@ -165,12 +172,14 @@ static Keywords namePositional(py::handle wrapper, const Call &call) {
 
 void Dispatcher::applyHeuristics(py::handle kernel, Call &call) {
   Keywords positional = namePositional(kernel, call);
-  for (auto [name, heuristic] : py::dict(get(kernel, FLAGTREE_NAME("values")))) {
+  for (auto [name, heuristic] :
+       py::dict(get(kernel, FLAGTREE_NAME("values")))) {
     py::dict arguments;
     for (const Keyword &argument : positional)
       arguments[argument.name] = argument.value;
     call.addKeywordsTo(arguments);
-    py::object value = own(PyObject_CallOneArg(heuristic.ptr(), arguments.ptr()));
+    py::object value =
+        own(PyObject_CallOneArg(heuristic.ptr(), arguments.ptr()));
     if (Keyword *given = call.findKeyword(name))
       given->value = value;
     else
@@ -197,7 +206,7 @@ py::object Dispatcher::findTunedConfig(py::handle tuner, Call &call) {
     if (PyLong_CheckExact(value) || PyFloat_CheckExact(value) ||
         PyBool_Check(value) || value == Py_None)
       continue;
-    py::object dtype = py::getattr(value, FLAGTREE_NAME("dtype"), py::handle());
+    py::handle dtype = call.dtypes.find(value);
     if (!dtype)
       continue;
     py::object name = borrow(find(dtypeNames, dtype));
@@ -234,7 +243,8 @@ bool Dispatcher::applyTuning(py::handle tuner, Call &call) {
 
 /// Gives each parameter its argument, and adds all to `key`.
 static bool bindArguments(py::handle description, const Call &call,
-                 llvm::SmallVectorImpl<PyObject *> &bound, LaunchKey &key) {
+                          llvm::SmallVectorImpl<PyObject *> &bound,
+                          LaunchKey &key) {
   size_t count = PyTuple_GET_SIZE(item(description, kNames).ptr());
   if (call.positional.size() > count)
     return false;
@@ -253,9 +263,9 @@ static bool bindArguments(py::handle description, const Call &call,
   const char *kinds = PyBytes_AS_STRING(item(description, kKinds).ptr());
   for (size_t i = 0; i < count; ++i) {
     if (!bound[i])
-      bound[i] = find(item(description, kDefaults),
-                      item(item(description, kNames), i))
-                     .ptr();
+      bound[i] =
+          find(item(description, kDefaults), item(item(description, kNames), i))
+              .ptr();
     if (!bound[i])
       return false;
     if (kinds[i] == 'c')
@@ -286,8 +296,7 @@ static py::object evaluateGrid(py::handle grid, py::handle names,
   return own(PyObject_CallOneArg(grid.ptr(), arguments.ptr()));
 }
 
-py::object Dispatcher::launch(py::handle kernel, py::handle run,
-                              const Call &call) {
+py::object Dispatcher::launch(py::handle kernel, py::handle run, Call &call) {
   py::object device = own(PyObject_CallNoArgs(
       get(call.driver, FLAGTREE_NAME("get_current_device")).ptr()));
   py::object caches = own(PyObject_GetItem(
@@ -303,7 +312,7 @@ py::object Dispatcher::launch(py::handle kernel, py::handle run,
     memories[FLAGTREE_NAME("flagtree")] = description =
         triton.attr("describe")(kernel);
   llvm::SmallVector<PyObject *, 32> bound;
-  LaunchKey parts;
+  LaunchKey parts(call.dtypes);
   parts.addConstant(get(kernel, FLAGTREE_NAME("debug")));
   if (!bindArguments(description, call, bound, parts))
     return runInPython(run, call);
@@ -323,7 +332,8 @@ py::object Dispatcher::launch(py::handle kernel, py::handle run,
   }
 
   py::object stream = own(PyObject_CallOneArg(
-      get(call.driver, FLAGTREE_NAME("get_current_stream")).ptr(), device.ptr()));
+      get(call.driver, FLAGTREE_NAME("get_current_stream")).ptr(),
+      device.ptr()));
   py::object grid = evaluateGrid(call.grid, item(description, kNames), bound);
   auto *launcher = static_cast<Launcher *>(
       PyCapsule_GetPointer(item(memory, kLauncher).ptr(), nullptr));

@@ -6,6 +6,17 @@ namespace py = pybind11;
 /// Triton asks of an integer or an address whether this divides it.
 static constexpr unsigned kDivisor = 16;
 
+py::handle Dtypes::find(py::handle value) {
+  static py::handle name = intern("dtype");
+  for (auto &[tensor, dtype] : known)
+    if (tensor.is(value))
+      return dtype;
+  return known
+      .emplace_back(py::reinterpret_borrow<py::object>(value),
+                    py::getattr(value, name, py::handle()))
+      .second;
+}
+
 void LaunchKey::addConstant(py::handle value) {
   if (PyFloat_CheckExact(value.ptr())) {
     bytes += 'F';
@@ -29,9 +40,8 @@ void LaunchKey::addInteger(py::handle value, bool isSpecialized) {
 }
 
 bool LaunchKey::addTensor(py::handle value) {
-  static py::handle dataPtr = intern("data_ptr"), dtype = intern("dtype");
-  auto type = py::reinterpret_steal<py::object>(
-      PyObject_GetAttr(value.ptr(), dtype.ptr()));
+  static py::handle dataPtr = intern("data_ptr");
+  auto type = py::reinterpret_borrow<py::object>(dtypes.find(value));
   auto address = py::reinterpret_steal<py::object>(
       type ? PyObject_CallMethodNoArgs(value.ptr(), dataPtr.ptr()) : nullptr);
   if (!address || !PyLong_Check(address.ptr())) {

@@ -10,13 +10,27 @@ namespace flagtree {
 template <typename Range> pybind11::tuple makeTuple(const Range &objects) {
   pybind11::tuple tuple(objects.size());
   for (size_t i = 0; i < objects.size(); ++i)
-    PyTuple_SET_ITEM(tuple.ptr(), i, pybind11::handle(objects[i]).inc_ref().ptr());
+    PyTuple_SET_ITEM(tuple.ptr(), i,
+                     pybind11::handle(objects[i]).inc_ref().ptr());
   return tuple;
 }
+
+/// The `dtype` of a launch's arguments. The autotuner's key has them too, and
+/// torch is slow to tell.
+class Dtypes {
+public:
+  /// Null if `value` has none.
+  pybind11::handle find(pybind11::handle value);
+
+private:
+  llvm::SmallVector<std::pair<pybind11::object, pybind11::object>, 16> known;
+};
 
 /// Tells apart at least the launches that Triton's own cache key does.
 class LaunchKey {
 public:
+  explicit LaunchKey(Dtypes &dtypes) : dtypes(dtypes) {}
+
   /// A constexpr or an option: its value counts.
   void addConstant(pybind11::handle value);
   /// Returns false for a kind of argument that only Triton can classify.
@@ -33,6 +47,7 @@ private:
     bytes.append(first, first + sizeof(value));
   }
 
+  Dtypes &dtypes;
   llvm::SmallString<256> bytes;
   llvm::SmallVector<pybind11::object, 32> objects;
   llvm::SmallVector<TensorAddress, 16> tensors;

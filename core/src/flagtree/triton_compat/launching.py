@@ -23,8 +23,9 @@ from triton import compiler, knobs, testing
 from triton.runtime import autotuner, driver, jit
 
 _Kernel, _Tuner = jit.JITFunction, autotuner.Autotuner
-#: A configuration has lost if, timed briefly, four runs in five are this much slower than the best.
-_LOSING_FACTOR, _BRIEF_MILLISECONDS = 1.08, 5
+#: Heats before the autotuner's own timing: milliseconds for each configuration, and the factor by
+#: which four of its runs in five must trail the best median for it to have lost.
+_HEATS = (3, 1.08), (20, 1.01)
 #: While set, compilations are listed here instead of being carried out.
 _postponed: ContextVar[list[Callable[[], object]] | None] = ContextVar("postponed", default=None)
 
@@ -131,10 +132,14 @@ def _compile_configs(tuner: Any, configs: list[Any], arguments: Any, keywords: A
 def _wrap(owner: type, name: str, new: Callable[..., Any]) -> None:
     """Replaces a method with a function that gets the old one as its first argument."""
     stock = getattr(owner, name)
-    setattr(owner, name, functools.wraps(stock)(lambda *given, **named: new(stock, *given, **named)))
+    setattr(
+        owner, name, functools.wraps(stock)(lambda *given, **named: new(stock, *given, **named))
+    )
 
 
-def _pack_args(stock: Any, kernel: Any, backend: Any, keywords: Any, values: Any, *rest: Any) -> Any:
+def _pack_args(
+    stock: Any, kernel: Any, backend: Any, keywords: Any, values: Any, *rest: Any
+) -> Any:
     options, types, *others = stock(kernel, backend, keywords, values, *rest)
     if hasattr(backend, "specialize_options"):
         options = _specialize(kernel, backend, options, types, values)
@@ -161,18 +166,24 @@ def _prune_configs(stock: Any, tuner: Any, keywords: Any) -> Any:
     return tuner.flagtree_entrants
 
 
-def _find_losers(tuner: Any, configs: list[Any], time: Callable[[Any], Any]) -> dict[Any, Any]:
+def _run_heats(tuner: Any, configs: list[Any], time: Callable[[Any], Any]) -> dict[Any, Any]:
     """Brief timings of the configurations that need no closer look."""
     # A program's own benchmark may not be a time at all.
     if tuner.do_bench is not testing.do_bench or knobs.autotuning.print:
         return {}
-    tuner.do_bench = functools.partial(testing.do_bench, warmup=1, rep=_BRIEF_MILLISECONDS)
-    try:
-        timings = {config: time(config) for config in configs}
-    finally:
-        tuner.do_bench = testing.do_bench
-    limit = _LOSING_FACTOR * min(median for median, _, _ in timings.values())
-    return {config: timing for config, timing in timings.items() if timing[1] > limit}
+    losers: dict[Any, Any] = {}
+    for milliseconds, factor in _HEATS:
+        tuner.do_bench = functools.partial(testing.do_bench, warmup=1, rep=milliseconds)
+        try:
+            timings = {config: time(config) for config in configs if config not in losers}
+        finally:
+            tuner.do_bench = testing.do_bench
+        limit = factor * min(median for median, _, _ in timings.values())
+        trailing = {config: timing for config, timing in timings.items() if timing[1] > limit}
+        if len(trailing) == len(timings) - 1:
+            return losers | timings
+        losers |= trailing
+    return losers
 
 
 def _bench(stock: Any, tuner: Any, /, *arguments: Any, config: Any, **keywords: Any) -> Any:
@@ -180,11 +191,11 @@ def _bench(stock: Any, tuner: Any, /, *arguments: Any, config: Any, **keywords: 
         return stock(tuner, *arguments, config=config, **keywords)
 
     if (configs := vars(tuner).pop("flagtree_entrants", None)) is not None:
-        tuner.flagtree_losers = {}
+        tuner.flagtree_timings = {}
         if len(configs) > 1 and getattr(driver.active, "tunes_quickly", False):
             _compile_configs(tuner, configs, arguments, keywords)
-            tuner.flagtree_losers = _find_losers(tuner, configs, time)
-    return vars(tuner).get("flagtree_losers", {}).pop(config, None) or time(config)
+            tuner.flagtree_timings = _run_heats(tuner, configs, time)
+    return vars(tuner).get("flagtree_timings", {}).pop(config, None) or time(config)
 
 
 @functools.cache

@@ -190,12 +190,13 @@ Runs Alignment::deriveElementwise(Operation *op, size_t dim) const {
     if (!isa<SubIOp>(op))
       result.counting =
           std::max(result.counting, std::min(y.counting, x.constant));
-    result.divisor = std::min(cut(x, result.counting, unit),
-                              cut(y, result.counting) * unit);
+    result.divisor =
+        std::min(cut(x, result.counting, unit), cut(y, result.counting) * unit);
   } else if (isa<MulIOp>(op)) {
     result.divisor = cap(cut(x, 1) * cut(y, 1));
-  } else if (APInt count; isa<ShLIOp>(op) && matchPattern(op->getOperand(1),
-                                                          m_ConstantInt(&count))) {
+  } else if (APInt count;
+             isa<ShLIOp>(op) &&
+             matchPattern(op->getOperand(1), m_ConstantInt(&count))) {
     result.divisor = cap(cut(x, 1) << count.getLimitedValue(8));
   } else if (isa<MinSIOp, MaxSIOp, MinUIOp, MaxUIOp>(op)) {
     result.divisor = std::min(cut(x, 1), cut(y, 1));

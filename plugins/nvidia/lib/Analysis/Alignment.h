@@ -38,10 +38,13 @@ public:
   using Info = llvm::SmallVector<Runs, 2>;
 
   /// `divisors` stand for those of the arguments that declare none.
-  explicit Alignment(tt::FuncOp function, llvm::ArrayRef<int64_t> divisors = {});
+  explicit Alignment(tt::FuncOp function,
+                     llvm::ArrayRef<int64_t> divisors = {});
 
   Info get(mlir::Value value) const;
-  int64_t getDivisor(mlir::Value scalar) const { return get(scalar)[0].divisor; }
+  int64_t getDivisor(mlir::Value scalar) const {
+    return get(scalar)[0].divisor;
+  }
 
   /// For a load, store or atomic whose tile `threads` threads share.
   AccessWidth getWidth(mlir::Operation *access, int64_t threads) const;

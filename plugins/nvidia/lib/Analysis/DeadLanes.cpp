@@ -66,8 +66,7 @@ bool Tracer::isMaskedOff(Value mask, size_t dim, int depth) const {
     return isMaskedOff(both.getLhs(), dim, depth - 1) ||
            isMaskedOff(both.getRhs(), dim, depth - 1);
   auto comparison = mask.getDefiningOp<arith::CmpIOp>();
-  return comparison &&
-         comparison.getPredicate() == arith::CmpIPredicate::slt &&
+  return comparison && comparison.getPredicate() == arith::CmpIPredicate::slt &&
          findSource({comparison.getLhs(), dim}) == findSource({index, 0}) &&
          areSameNumber(comparison.getRhs(), limit);
 }
@@ -90,7 +89,8 @@ bool Tracer::follow(OpOperand &use, size_t dim) {
   if (auto store = dyn_cast<tt::StoreOp>(op))
     return operand == 1 && isMaskedOff(store.getMask(), dim);
   if (auto atomic = dyn_cast<tt::AtomicRMWOp>(op))
-    return operand == 1 && isMaskedOff(atomic.getMask(), dim) && op->use_empty();
+    return operand == 1 && isMaskedOff(atomic.getMask(), dim) &&
+           op->use_empty();
   if (isa<scf::YieldOp>(op))
     return followYield(use, dim);
   if (auto loop = dyn_cast<scf::ForOp>(op))
@@ -98,16 +98,17 @@ bool Tracer::follow(OpOperand &use, size_t dim) {
            reach(loop.getTiedLoopResult(&use), dim);
   // A row of the left operand makes one row, and a column of the right one.
   if (isa<tt::DotOp>(op))
-    return getShape(use.get()).size() == 2 && (operand == 2 || operand == dim) &&
-           reach(op->getResult(0), dim);
+    return getShape(use.get()).size() == 2 &&
+           (operand == 2 || operand == dim) && reach(op->getResult(0), dim);
   if (auto sources = getDimensionSources(op)) {
     auto moved = llvm::find(*sources, int64_t(dim));
     return moved != sources->end() &&
            reach(op->getResult(0), moved - sources->begin());
   }
   auto call = dyn_cast<tt::ExternOp>(op);
-  bool isPerLane = call ? op->getAttr("pure") == BoolAttr::get(op->getContext(), true)
-                        : op->hasTrait<OpTrait::Elementwise>() && isPure(op);
+  bool isPerLane =
+      call ? op->getAttr("pure") == BoolAttr::get(op->getContext(), true)
+           : op->hasTrait<OpTrait::Elementwise>() && isPure(op);
   return isPerLane && op->getNumResults() == 1 && reach(op->getResult(0), dim);
 }
 

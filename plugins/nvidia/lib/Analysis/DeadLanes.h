@@ -10,7 +10,6 @@ namespace flagtree::nvidia {
 bool areLanesDead(mlir::Value tile, size_t dim, mlir::Value index,
                   mlir::Value limit);
 
-
 } // namespace flagtree::nvidia
 
 #endif // FLAGTREE_NVIDIA_ANALYSIS_DEADLANES_H

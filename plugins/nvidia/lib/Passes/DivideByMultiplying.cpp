@@ -46,7 +46,8 @@ struct DivideByMultiplying
     for (Operation *op : divisions) {
       Builder b(op->getLoc(), op);
       Value divisor = AccessAnalysis(b).getUniform(op->getOperand(1));
-      if (!divisor || matchPattern(divisor, m_Constant()) || !plan.isFixed(divisor))
+      if (!divisor || matchPattern(divisor, m_Constant()) ||
+          !plan.isFixed(divisor))
         continue;
       auto &[multiplier, shift] = constants[divisor];
       if (!multiplier) {
@@ -61,7 +62,8 @@ struct DivideByMultiplying
       };
       Type i64 = b.getI64Type();
       Expr high = (x.to(i64) * repeat(multiplier).to(i64)) >> 32;
-      Expr quotient = ((high.to(b.getI32Type()) + x) >> repeat(shift)) - (x >> 31);
+      Expr quotient =
+          ((high.to(b.getI32Type()) + x) >> repeat(shift)) - (x >> 31);
       replaceOp(op, Value(isa<arith::DivSIOp>(op)
                               ? quotient
                               : x - quotient * op->getOperand(1)));

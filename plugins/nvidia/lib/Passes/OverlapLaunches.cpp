@@ -28,11 +28,13 @@ struct OverlapLaunches : impl::OverlapLaunchesBase<OverlapLaunches> {
     getOperation().walk([&](Operation *op) {
       isHandwritten |= controlsDependents(op);
       // Waiting programs take room from other streams, which these may need.
-      isShort &= !isa<LoopLikeOpInterface, tt::AtomicPollOp, tt::InlineAsmOp>(op);
+      isShort &=
+          !isa<LoopLikeOpInterface, tt::AtomicPollOp, tt::InlineAsmOp>(op);
     });
     if (!kernel || isHandwritten)
       return;
-    auto b = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &kernel.front());
+    auto b =
+        ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &kernel.front());
     createInstruction(b, "griddepcontrol.wait; // $0");
     if (isShort)
       createInstruction(b, "griddepcontrol.launch_dependents; // $0");

@@ -58,8 +58,8 @@ def SkipFullSelects : NvidiaPass<"skip-full-selects"> {
   let summary = "Mask the result of a product only in tiles that an edge crosses";
 }
 
-def BypassEmptyLoops : NvidiaPass<"bypass-empty-loops"> {
-  let summary = "Branch around a loop that sums products, if it has no steps";
+def RuleOutEmptyLoops : NvidiaPass<"rule-out-empty-loops"> {
+  let summary = "Assume that a loop that sums products has a step, which the launcher checks";
   let description = [{
     Triton waits for the last product after the loop. If the sum can reach that
     wait without entering the loop, ptxas makes each product wait for the one

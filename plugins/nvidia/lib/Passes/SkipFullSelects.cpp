@@ -45,7 +45,8 @@ static Operation *findMasked(arith::SelectOp select) {
   Block *block = select->getBlock();
   if (followsProduct(select.getTrueValue(), block))
     return select;
-  if (!select->hasOneUse() || !matchPattern(select.getTrueValue(), m_Constant()))
+  if (!select->hasOneUse() ||
+      !matchPattern(select.getTrueValue(), m_Constant()))
     return nullptr;
   Operation *user = *select->user_begin();
   return isa<arith::AddFOp>(user) && followsProduct(user->getResult(0), block)

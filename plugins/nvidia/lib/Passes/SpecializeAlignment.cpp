@@ -26,7 +26,8 @@ struct SpecializeAlignment
   using Base::Base;
 
   /// Lowers each of `useful` as far as it goes without narrowing an access.
-  SmallVector<int64_t> findUseful(tt::FuncOp kernel, SmallVector<int64_t> useful,
+  SmallVector<int64_t> findUseful(tt::FuncOp kernel,
+                                  SmallVector<int64_t> useful,
                                   function_ref<bool(Operation *)> countsMask) {
     SmallVector<std::pair<Operation *, bool>> accesses;
     kernel.walk([&](Operation *op) {
@@ -65,9 +66,8 @@ struct SpecializeAlignment
     // The length of a flat array is left to `version-full-tiles`, which serves
     // every length with one kernel.
     auto isUseful = [](int64_t divisor) { return divisor > 1; };
-    SmallVector<int64_t> useful = findUseful(kernel, open, [](Operation *op) {
-      return !isEdgeOfGrid(getMask(op));
-    });
+    SmallVector<int64_t> useful = findUseful(
+        kernel, open, [](Operation *op) { return !isEdgeOfGrid(getMask(op)); });
     if (llvm::any_of(useful, isUseful) || holdsScheduledCode(kernel))
       useful = findUseful(kernel, open, [](Operation *) { return true; });
 

@@ -14,6 +14,8 @@ namespace flagtree::nvidia {
 
 /// Smaller tiles and shorter rows are no faster than with plain copies.
 static constexpr int64_t kLeastTileBytes = 2048, kLeastRowBytes = 32;
+/// Nor is a loop that loads no more than this in a step.
+static constexpr int64_t kLightStepBytes = 16 << 10;
 static constexpr int64_t kMaxStrideBytes = int64_t(1) << 40;
 
 namespace {
@@ -171,10 +173,14 @@ static std::optional<Window> describe(tt::LoadOp load) {
   };
   Expr stride = offsets.strides[outer] * bytes, row = skipped(outer),
        column = skipped(inner);
-  return Window{load, root, inner == 0, stride,
+  return Window{load,
+                root,
+                inner == 0,
+                stride,
                 address(pointers->base) - address(root) +
                     (offsets.start - column) * bytes - row * stride,
-                row, column,
+                row,
+                column,
                 offsets.guard & box->guard & alive.guard &
                     (box->lower[0] == 0) & (box->lower[1] == 0) & (stride > 0) &
                     (stride < kMaxStrideBytes)};
@@ -192,7 +198,8 @@ static bool isLegal(const Window &window, const Alignment &alignment,
          !matchPattern(window.guard, m_Zero());
 }
 
-static void loadThroughMap(Window window, LaunchPlan &plan, bool spelledAsTensor) {
+static void loadThroughMap(Window window, LaunchPlan &plan,
+                           bool spelledAsTensor) {
   tt::LoadOp load = window.load;
   Builder b(load.getLoc(), load);
   auto type = cast<RankedTensorType>(load.getType());
@@ -240,6 +247,14 @@ struct UseTensorMaps : impl::UseTensorMapsBase<UseTensorMaps> {
     llvm::erase_if(windows, [&](const Window &window) {
       return !isLegal(window, alignment, plan);
     });
+    DenseMap<Block *, int64_t> stepBytes;
+    for (Window &window : windows)
+      stepBytes[window.load->getBlock()] +=
+          ShapedType::getNumElements(getShape(window.load)) *
+          getElementBytes(window.load.getType());
+    llvm::erase_if(windows, [&](const Window &window) {
+      return stepBytes[window.load->getBlock()] <= kLightStepBytes;
+    });
     for (const Window &window : windows)
       loadThroughMap(window, plan, spelledAsTensor);
     eraseDeadCode(kernel);
@@ -248,7 +263,8 @@ struct UseTensorMaps : impl::UseTensorMapsBase<UseTensorMaps> {
 
   void runOnOperation() override {
     tt::FuncOp kernel = findKernel(getOperation());
-    if (!kernel || isScheduledByHand(kernel) || findOperandLoads(kernel).empty())
+    if (!kernel || isScheduledByHand(kernel) ||
+        findOperandLoads(kernel).empty())
       return;
     // Loops keep their own form unless something is gained.
     auto copy = cast<tt::FuncOp>(OpBuilder(kernel).clone(*kernel));

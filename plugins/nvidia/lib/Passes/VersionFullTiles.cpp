@@ -15,6 +15,10 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_VERSIONFULLTILES
 #include "Passes.h.inc"
 
+/// A thread with this many accesses for one tile has no registers for their
+/// masks.
+static constexpr int64_t kCrowdedAccesses = 128;
+
 /// `scalar` as it can be computed at the builder's insertion point, or null.
 static Value hoist(OpBuilder &b, Value scalar, IRMapping &copies,
                    int depth = 256) {
@@ -33,7 +37,7 @@ static Value hoist(OpBuilder &b, Value scalar, IRMapping &copies,
 }
 
 namespace {
-/// An access that its mask makes narrow.
+/// An access that its mask makes narrow, or crowded.
 struct Candidate {
   Operation *access;
   Value mask;
@@ -42,12 +46,14 @@ struct Candidate {
 };
 } // namespace
 
-static std::optional<Candidate> examine(Operation *op, const Alignment &alignment,
-                                        int64_t threads) {
+static std::optional<Candidate>
+examine(Operation *op, const Alignment &alignment, int64_t threads) {
   if (!isTileAccess(op) || isa<tt::AtomicRMWOp>(op))
     return std::nullopt;
   AccessWidth width = alignment.getWidth(op, threads);
-  if (width.masked == width.unmasked)
+  int64_t share =
+      ShapedType::getNumElements(getShape(op->getOperand(0))) / threads;
+  if (width.masked == width.unmasked && share / width.masked < kCrowdedAccesses)
     return std::nullopt;
   ImplicitLocOpBuilder b(op->getLoc(), op);
   std::optional<Expr> isFull = AccessAnalysis(b).getFull(getMask(op));
@@ -109,7 +115,8 @@ static bool splitTail(scf::ForOp loop, ArrayRef<Candidate> candidates) {
       b, TypeRange(ValueRange(initial)), initial,
       [](OpBuilder &nested, Location location, ValueRange carried) {
         Builder b(location, nested);
-        scf::ConditionOp::create(b, Expr::constant(b, b.getI1Type(), true), carried);
+        scf::ConditionOp::create(b, Expr::constant(b, b.getI1Type(), true),
+                                 carried);
       },
       [](OpBuilder &, Location, ValueRange) {});
   b.setInsertionPoint(head.getConditionOp());
@@ -117,13 +124,15 @@ static bool splitTail(scf::ForOp loop, ArrayRef<Candidate> candidates) {
   IRMapping hoisted, copies;
   hoisted.map(loop.getInductionVar(), Value(index));
   head.getConditionOp().getConditionMutable().assign(
-      (index < loop.getUpperBound()) & checkMasks(b, candidates, hoisted, masks));
+      (index < loop.getUpperBound()) &
+      checkMasks(b, candidates, hoisted, masks));
   if (masks.empty()) {
     head.erase();
     return false;
   }
   copies.map(loop.getBody()->getArguments(), head.getAfterArguments());
-  copyUnmasked(*loop.getBody(), *head.getAfterBody(), masks.getArrayRef(), copies);
+  copyUnmasked(*loop.getBody(), *head.getAfterBody(), masks.getArrayRef(),
+               copies);
   b.setInsertionPoint(head.getYieldOp());
   head.getYieldOp()->insertOperands(
       0, Value(Expr(b, head.getAfterArguments()[0]) + loop.getStep()));
@@ -155,9 +164,13 @@ static Block *versionFrom(Operation *first, ArrayRef<Candidate> candidates) {
   ImplicitLocOpBuilder b(first->getLoc(), first);
   IRMapping hoisted;
   SetVector<Value> masks;
-  Expr allFull = checkMasks(
-      b, llvm::filter_to_vector(candidates, [&](const Candidate &candidate) { return isInTail(candidate.access); }),
-      hoisted, masks);
+  Expr allFull =
+      checkMasks(b,
+                 llvm::filter_to_vector(candidates,
+                                        [&](const Candidate &candidate) {
+                                          return isInTail(candidate.access);
+                                        }),
+                 hoisted, masks);
   if (masks.empty())
     return nullptr;
 
@@ -224,7 +237,8 @@ struct VersionFullTiles : impl::VersionFullTilesBase<VersionFullTiles> {
         continue;
       // A branch that yields tiles would convert their layout at every step.
       auto loop = dyn_cast<scf::ForOp>(op);
-      if (loop && !loop.getUnsignedCmp() && llvm::any_of(loop.getResults(), isTile) &&
+      if (loop && !loop.getUnsignedCmp() &&
+          llvm::any_of(loop.getResults(), isTile) &&
           splitTail(loop, findCandidates(*loop.getBody()))) {
         noteChange();
         continue;

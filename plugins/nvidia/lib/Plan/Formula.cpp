@@ -31,7 +31,8 @@ static Interval combine(const Step &step, Interval x, Interval y, Interval z) {
   case Step::Below:
     return enclose(bits, {a, std::max(a, d - 1)});
   case Step::Repeated:
-    return enclose(bits, {0, a * std::max<Wide>(d - 1, 0), b * std::max<Wide>(d - 1, 0)});
+    return enclose(
+        bits, {0, a * std::max<Wide>(d - 1, 0), b * std::max<Wide>(d - 1, 0)});
   case Step::Add:
     return enclose(bits, {a + c, b + d});
   case Step::Sub:
@@ -46,8 +47,8 @@ static Interval combine(const Step &step, Interval x, Interval y, Interval z) {
       return getAnything(bits);
     if (c == d && a >= 0 && a / c == b / c)
       return enclose(bits, {a % c, b % c});
-    return enclose(bits, {std::clamp<Wide>(a, 1 - d, 0),
-                          std::clamp<Wide>(b, 0, d - 1)});
+    return enclose(
+        bits, {std::clamp<Wide>(a, 1 - d, 0), std::clamp<Wide>(b, 0, d - 1)});
   case Step::Min:
     return enclose(bits, {std::min(a, c), std::min(b, d)});
   case Step::Max:

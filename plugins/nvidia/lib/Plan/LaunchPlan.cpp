@@ -77,13 +77,16 @@ LaunchPlan::Index LaunchPlan::translateArgument(BlockArgument argument) {
   Index zero = addLeaf(Step::Constant, 64, 0),
         span = add(Step::Sub, indexBits,
                    {add(Step::Add, indexBits, {upper, step}), lower}),
-        trips = add(Step::Div, 64,
-                    {add(Step::Add, 64, {span, addLeaf(Step::Constant, 64, -1)}), step}),
+        trips =
+            add(Step::Div, 64,
+                {add(Step::Add, 64, {span, addLeaf(Step::Constant, 64, -1)}),
+                 step}),
         anything = add(Step::Div, bits, {zero, zero}), value;
   if (argument == loop.getInductionVar()) {
     value = add(Step::Below, bits, {lower, upper});
   } else {
-    auto next = loop.getTiedLoopYieldedValue(argument)->get().getDefiningOp<AddIOp>();
+    auto next =
+        loop.getTiedLoopYieldedValue(argument)->get().getDefiningOp<AddIOp>();
     if (!next || next.getLhs() != argument)
       return std::nullopt;
     value = add(Step::Add, bits,
@@ -131,17 +134,20 @@ LaunchPlan::Index LaunchPlan::translateOperation(Operation *op) {
     return translateComparison(comparison);
 
   static const llvm::StringMap<Step::Kind> kinds{
-      {"addi", Step::Add},      {"subi", Step::Sub},     {"muli", Step::Mul},
-      {"divsi", Step::Div},     {"remsi", Step::Rem},    {"minsi", Step::Min},
-      {"maxsi", Step::Max},     {"andi", Step::And},     {"ori", Step::Or},
-      {"xori", Step::Xor},      {"select", Step::Select}, {"extsi", Step::Convert},
+      {"addi", Step::Add},       {"subi", Step::Sub},
+      {"muli", Step::Mul},       {"divsi", Step::Div},
+      {"remsi", Step::Rem},      {"minsi", Step::Min},
+      {"maxsi", Step::Max},      {"andi", Step::And},
+      {"ori", Step::Or},         {"xori", Step::Xor},
+      {"select", Step::Select},  {"extsi", Step::Convert},
       {"trunci", Step::Convert}, {"extui", Step::Convert}};
   auto kind = kinds.find(op->getName().stripDialect());
   if (!isa<ArithDialect>(op->getDialect()) || kind == kinds.end())
     return std::nullopt;
   // Booleans are kept as 0 and 1, which only these treat as the kernel does.
   bool isBoolean = op->getOperand(0).getType().isInteger(1);
-  if (!isa<AndIOp, OrIOp, XOrIOp, SelectOp>(op) && isBoolean != isa<ExtUIOp>(op))
+  if (!isa<AndIOp, OrIOp, XOrIOp, SelectOp>(op) &&
+      isBoolean != isa<ExtUIOp>(op))
     return std::nullopt;
   return add(kind->second, bits,
              llvm::map_to_vector(op->getOperands(), [&](Value operand) {
@@ -177,7 +183,8 @@ Value LaunchPlan::derive(Derived kind, Type type, Value scalar,
          {int64_t(kind), recordStep(*translate(scalar)),
           pointer ? pointer.getArgNumber() : 0});
   recordRewrite(kernel);
-  (void)kernel.insertArgument(kernel.getNumArguments(), type, {}, scalar.getLoc());
+  (void)kernel.insertArgument(kernel.getNumArguments(), type, {},
+                              scalar.getLoc());
   return kernel.getArguments().back();
 }
 

@@ -93,7 +93,8 @@ private:
   void start(Launch &launch) override {
     Divisors divisors = assumptions.findDivisors(launch);
     for (bool isPlain : {false, true}) {
-      Variant variant = findVariant(divisors, isPlain, launch.function.cast<Handle>());
+      Variant variant =
+          findVariant(divisors, isPlain, launch.function.cast<Handle>());
       Additions additions;
       if (!variant.launcher->assumptions.complete(launch, additions))
         continue;
@@ -114,7 +115,8 @@ private:
     if (!takesScratch)
       addresses.append(kScratchArguments, &noScratch);
     // What a user's kernel does before it waits counts on stock's late release.
-    bool mustWait = std::exchange(lastReleasesEarly, releasesEarly) && isUsersOverlap;
+    bool mustWait =
+        std::exchange(lastReleasesEarly, releasesEarly) && isUsersOverlap;
     LaunchConfig config{{launch.grid[0] * cluster[0],
                          launch.grid[1] * cluster[1],
                          launch.grid[2] * cluster[2]},
@@ -147,7 +149,8 @@ private:
 void nvidia::bindLaunchers(py::module_ &module) {
   using namespace py::literals;
   bindLauncher<CudaLauncher>(module).def(
-      py::init<py::dict, int, uint32_t, uint32_t, Grid, bool, bool, bool, Plan>(),
+      py::init<py::dict, int, uint32_t, uint32_t, Grid, bool, bool, bool,
+               Plan>(),
       "signature"_a, "device"_a, "threads"_a, "shared_bytes"_a, "cluster"_a,
       "cooperative"_a, "dependent"_a, "takes_scratch"_a, "plan"_a);
   bindDispatcher<CudaLauncher>(module);

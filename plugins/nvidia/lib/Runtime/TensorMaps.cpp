@@ -49,19 +49,23 @@ struct Tensor {
 } // namespace
 
 /// A map with this bit counts on 128 KiB of memory from its address.
-static void markAsSmall(TensorMap &map) { map.words[1] &= ~(uint64_t(1) << 21); }
+static void markAsSmall(TensorMap &map) {
+  map.words[1] &= ~(uint64_t(1) << 21);
+}
 
 TensorMap flagtree::nvidia::encodeWindow(const WindowLayout &layout,
                                          uint64_t address, uint64_t rowBytes) {
-  constexpr uint64_t kIndices = 1 << kWindowIndexBits, kStep = 1 << kWindowStepBits;
+  constexpr uint64_t kIndices = 1 << kWindowIndexBits,
+                     kStep = 1 << kWindowStepBits;
   const uint64_t sizes[] = {layout.columns, layout.rows, kIndices, kIndices},
                  strides[] = {rowBytes, kStep, kStep * kIndices};
   const uint32_t part[] = {layout.partColumns, layout.partRows, 1, 1},
                  steps[] = {1, 1, 1, 1};
   TensorMap map{};
-  check(cuda().cuTensorMapEncodeTiled(
-      &map, layout.dataType, std::size(sizes), address, sizes, strides, part, steps,
-      /*interleave=*/0, layout.swizzle, kL2Promotion128Bytes, /*fill=*/0));
+  check(cuda().cuTensorMapEncodeTiled(&map, layout.dataType, std::size(sizes),
+                                      address, sizes, strides, part, steps,
+                                      /*interleave=*/0, layout.swizzle,
+                                      kL2Promotion128Bytes, /*fill=*/0));
   // The tensor's real size is not known.
   markAsSmall(map);
   return map;

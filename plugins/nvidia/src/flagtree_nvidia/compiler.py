@@ -31,7 +31,7 @@ def _choose_passes(options: NvidiaOptions, capability: int) -> str:
         ),
         "full-tiles": (f"version-full-tiles{{{threads}}}", True),
         "selects": ("skip-full-selects", is_alone),
-        "empty-loops": ("bypass-empty-loops", is_alone and capability == _HOPPER),
+        "empty-loops": ("rule-out-empty-loops", is_ours and capability == _HOPPER),
         "division": ("divide-by-multiplying", is_ours),
         "pdl": (
             "overlap-launches",

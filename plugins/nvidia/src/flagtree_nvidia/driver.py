@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
@@ -92,6 +93,8 @@ class _Utils:
 
 
 class NvidiaDriver(Driver, _StockDriver):  # type: ignore[misc]
+    get_current_device: Callable[[], int]
+
     def __init__(self) -> None:
         _load_driver_library()
         self.utils = _Utils()

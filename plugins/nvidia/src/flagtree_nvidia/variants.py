@@ -30,7 +30,11 @@ def takes_scratch(metadata: Any) -> bool:
 
 
 def compile_to_fit(
-    compile_kernel: Callable[..., Any], device: int, source: Any, options: dict[str, Any], **rest: Any
+    compile_kernel: Callable[..., Any],
+    device: int,
+    source: Any,
+    options: dict[str, Any],
+    **rest: Any,
 ) -> Any:
     """Gives up our rewrites where they would keep a kernel from running that stock can run."""
 
@@ -47,7 +51,10 @@ def compile_to_fit(
         plan = getattr(kernel.metadata, "launch_plan", {})
         # Wider loads are pipelined, and so take a buffer for each stage.
         stages = options["num_stages"] * limit // max(kernel.metadata.shared, 1)
-        if 2 <= stages < options["num_stages"] and max(plan.get("relevant", ())[2::3], default=1) > 1:
+        if (
+            2 <= stages < options["num_stages"]
+            and max(plan.get("relevant", ())[2::3], default=1) > 1
+        ):
             kernel = attempt(num_stages=stages)
     except (RuntimeError, PTXASError) as error:
         # This raises in turn if the fault is not ours.
@@ -96,7 +103,8 @@ class VariantLauncher(_native.Launcher):
         }
         given = dict(zip(self._places, divisors, strict=True))
         options["argument_divisors"] = tuple(
-            first and given.get(place, 1) for place, first in enumerate(options["argument_divisors"])
+            first and given.get(place, 1)
+            for place, first in enumerate(options["argument_divisors"])
         )
         options["disabled_passes"] += CONDITIONAL_PASSES * is_plain
         return compile_to_fit(
