@@ -3,6 +3,7 @@
 #include "Device.h"
 #include "Failure.h"
 
+#include <csignal>
 #include <cstdio>
 
 using namespace runner;
@@ -15,6 +16,9 @@ static int report(ExitCode code, const char *message) {
 }
 
 int main(int argc, char **argv) {
+  // As errors, these failed writes leave no draft of an output behind.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     writeFiles(runOnDevice(parseCommandLine({argv + 1, argv + argc})));
     return 0;
