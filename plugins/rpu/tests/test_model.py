@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from host_model import Ddr, ToolError, compile_kernel, launch, poisoned
+from host_model import CXX, MODEL, Ddr, ToolError, compile_kernel, launch, poisoned, run, runner
 
 SEMANTICS = Path(__file__).parent / "kernels/semantics.rc"
 FAULTS = Path(__file__).parent / "kernels/faults.rc"
@@ -73,6 +73,16 @@ def test_vector_memory_holds_400_vectors():
     assert_array_equal(out, 7)
     with pytest.raises(ToolError, match="more than the 400 vectors"):
         launch(FAULTS, "too_many_vectors", out)
+
+
+def test_the_scratchpad_is_bounded(tmp_path):
+    source, program = Path(__file__).parent / "support/allocate.cpp", tmp_path / "allocate"
+    library = runner().parents[1] / "lib/librhino_launch.so"
+    options = ["-std=c++17", "-I", MODEL / "include", f"-Wl,-rpath,{library.parent}"]
+    run(CXX, *options, source, library, "-o", program)
+    run(program, 2**22, 2**22 - 1024)
+    with pytest.raises(ToolError, match="the scratchpad is full"):
+        run(program, 2**22, 2**22 - 768)
 
 
 def test_blocks_share_memory_only_on_one_warp(monkeypatch):
