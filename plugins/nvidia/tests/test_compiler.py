@@ -42,3 +42,29 @@ def test_nothing_changes_where_nothing_is_gained(monkeypatch):
     ours = [compile_scale(*hints).asm["ptx"] for hints in (aligned_size, misaligned_pointers)]
     assert ours[0] == compile_with_stock(monkeypatch, *aligned_size).asm["ptx"]
     assert ours[1] == compile_with_stock(monkeypatch, *misaligned_pointers).asm["ptx"]
+
+
+def compile_for_hopper(kernel):
+    signature = {"x_ptr": "*fp32", "size": "i32"}
+    source = triton.compiler.ASTSource(kernel, signature, attrs={(0,): [["tt.divisibility", 16]]})
+    return triton.compile(source, flagtree.target("nvidia:sm90")).asm
+
+
+def test_full_tiles_round_as_ragged_ones_do():
+    @triton.jit
+    def kernel(x_ptr, size):
+        lanes = tl.arange(0, 1024)
+        x = tl.load(x_ptr + lanes, lanes < size)
+        tl.store(x_ptr + lanes, tl.where(lanes < size, x * x, 0.0) + x, lanes < size)
+
+    asm = compile_for_hopper(kernel)
+    assert "scf.if" in asm["ttir"] and "fma" not in asm["ptx"]
+
+
+def test_a_large_strided_tile_without_a_mask():
+    @triton.jit
+    def kernel(x_ptr, size):
+        pointers = x_ptr + tl.arange(0, 16384) * size
+        tl.store(pointers, tl.load(pointers) + 1)
+
+    assert "scf.if" not in compile_for_hopper(kernel)["ttir"]

@@ -4,6 +4,8 @@ import struct
 
 import pytest
 
+from flagtree import triton_compat
+
 #: Reports the Python functions of Triton's runtime that a launch calls.
 TRACE = """
 import sys
@@ -156,3 +158,49 @@ def test_autotuning_compiles_in_threads(calls):
     report([cold, tuned.best_config.num_warps])
     """)
     assert calls(program) == [[[False, False], 1]]
+
+
+def test_what_a_subclass_prunes_never_runs(calls):
+    program = with_trace("""
+    class Choosy(triton.runtime.Autotuner):
+        def prune_configs(self, keywords):
+            return super().prune_configs(keywords)[:2]
+
+    def time(run, **_):
+        return [run() or 1] * 3
+
+    seen = []
+    triton.knobs.compilation.listener = lambda metadata, **_: seen.append(metadata["num_warps"])
+    Choosy(sized, sized.arg_names, by_warps(1, 2, 8), [], None, None, do_bench=time)[(0,)](Tensor(8192), 7)
+    report(seen)
+    """)
+    assert calls(program) == [[1, 2]]
+
+
+def test_borrowed_methods_and_grids_that_change_arguments(calls):
+    program = with_trace("""
+    class Wrapper(triton.runtime.KernelInterface):
+        run = sized.run
+
+    def grid(given):
+        given["size"] += 2
+        return (1,)
+
+    for kernel in (sized, sized, Wrapper(), Wrapper()):
+        kernel[grid](Tensor(8192), 7)
+    """)
+    launches = [each["arguments"] for each in calls(program, "8 4")]
+    assert launches == 4 * [struct.pack("<Qi", 8192, 9).hex()]
+
+
+@pytest.mark.skipif(triton_compat.release() < (3, 9), reason="new in Triton 3.9")
+def test_variadic_kernels(calls):
+    first, second = calls("""
+    @triton.jit
+    def kernel(pointer, *rest):
+        tl.store(pointer, rest[0])
+
+    for _ in range(2):
+        kernel[(1,)](Tensor(8192), 7)
+    """)
+    assert first == second

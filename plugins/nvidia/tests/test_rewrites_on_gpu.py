@@ -164,6 +164,17 @@ def test_division():
     check()
 
 
+@pytest.mark.parametrize("shift", [-12, 12])
+def test_remainders_of_negative_numbers(shift):
+    @triton.jit
+    def rotate(x_ptr, out_ptr, shift, period):
+        lanes = tl.arange(0, 512)
+        tl.store(out_ptr + lanes, tl.load(x_ptr + 64 + (lanes - shift) % period))
+
+    rotate[(1,)](x := torch.randn(128), out := torch.full((512,), torch.nan), shift, 12)
+    assert torch.equal(out, x[64 + (torch.arange(512) - shift).fmod(12)])
+
+
 @triton.jit
 def mix_rows(x_ptr, out_ptr, sums_ptr, width, period):
     total = tl.zeros((1024,), tl.float32)

@@ -27,7 +27,7 @@ exec(compile(tree, path, "exec"))
 
 def multiply(k, stride=512, block=128, **options):
     kernel = matmul_kernel.fn[(1,)](
-        Tensor(8192), Tensor(16384), Tensor(32768), 64, 64, k, stride, 1, 64, 1, 64, 1,
+        Tensor(8192), Tensor(16384), Tensor(32768), 64, 64, k, stride, 1, stride, 1, 64, 1,
         block, block, 64, **options,
     )
     report("cp.async.bulk.tensor" in kernel.asm["ptx"])
@@ -64,7 +64,7 @@ def test_do_not_specialize_is_honoured(calls):
 def test_operands_get_cached_tensor_maps(calls):
     seen = calls(MATMUL + "multiply(512), multiply(512)")
     maps = [(each["address"], each["stride"], each["box"]) for each in seen[:2]]
-    assert maps == [(8192, 1024, [64, 128]), (16384, 128, [64, 64])]
+    assert maps == [(8192, 1024, [64, 128]), (16384, 1024, [64, 64])]
     assert len(seen) == 6 and seen[3] is seen[5] is True
 
 
@@ -106,3 +106,17 @@ def test_the_multiplier_and_shift_divide(calls):
         for x in (0, last, last - 1, -last, 1 - last, 2**31 - 1, rng.randrange(-(2**31), 0)):
             quotient = (((x * multiplier >> 32) + x) >> shift) + (x < 0)
             assert quotient == abs(x) // divisor * (-1 if x < 0 else 1)
+
+
+def test_negative_dividends_keep_accesses_narrow(calls):
+    program = """
+    @triton.jit
+    def rotate(x, out, shift, period):
+        lanes = tl.arange(0, 512)
+        tl.store(out + lanes, tl.load(x + 64 + (lanes - shift) % period))
+
+    for shift in (-12, 12, -12):
+        kernel = rotate[(1,)](Tensor(8192, tl.float32), Tensor(16384, tl.float32), shift, 12)
+        report("ld.global.v4" in kernel.asm["ptx"])
+    """
+    assert calls(program)[1::2] == [True, False, True]

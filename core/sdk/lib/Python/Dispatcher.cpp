@@ -141,6 +141,7 @@ py::object Dispatcher::enter(py::handle kernel, Call &call) {
   py::object run = get(kernel, FLAGTREE_NAME("run"));
   auto runs = [&](py::handle stock) {
     return PyMethod_Check(run.ptr()) &&
+           PyMethod_GET_SELF(run.ptr()) == kernel.ptr() &&
            stock.is(py::handle(PyMethod_GET_FUNCTION(run.ptr())));
   };
   if (runs(runKernel))
@@ -286,14 +287,20 @@ static bool haveGlobalsChanged(py::handle kernel) {
   return false;
 }
 
+/// A function may also change arguments, which `arguments` then keeps alive.
 static py::object evaluateGrid(py::handle grid, py::handle names,
-                               llvm::ArrayRef<PyObject *> bound) {
+                               llvm::MutableArrayRef<PyObject *> bound,
+                               py::object &arguments) {
   if (!PyCallable_Check(grid.ptr()))
     return borrow(grid);
-  py::dict arguments;
+  arguments = py::dict();
   for (size_t i = 0; i < bound.size(); ++i)
     arguments[item(names, i)] = py::handle(bound[i]);
-  return own(PyObject_CallOneArg(grid.ptr(), arguments.ptr()));
+  py::object sizes = own(PyObject_CallOneArg(grid.ptr(), arguments.ptr()));
+  for (size_t i = 0; i < bound.size(); ++i)
+    if (py::handle now = find(arguments, item(names, i)))
+      bound[i] = now.ptr();
+  return sizes;
 }
 
 py::object Dispatcher::launch(py::handle kernel, py::handle run, Call &call) {
@@ -334,7 +341,8 @@ py::object Dispatcher::launch(py::handle kernel, py::handle run, Call &call) {
   py::object stream = own(PyObject_CallOneArg(
       get(call.driver, FLAGTREE_NAME("get_current_stream")).ptr(),
       device.ptr()));
-  py::object grid = evaluateGrid(call.grid, item(description, kNames), bound);
+  py::object named,
+      grid = evaluateGrid(call.grid, item(description, kNames), bound, named);
   auto *launcher = static_cast<Launcher *>(
       PyCapsule_GetPointer(item(memory, kLauncher).ptr(), nullptr));
   py::handle other = launcher->launch(grid, stream, item(memory, kFunction),

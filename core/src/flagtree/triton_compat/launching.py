@@ -78,6 +78,10 @@ class LaunchPath:
         triton_key = next((name for name, each in compiled.items() if each is kernel), None)
         if triton_key is None or (native := find_native(kernel.run)) is None:
             return
+        if any(
+            each.kind is each.VAR_POSITIONAL for each in kernel.src.fn.signature.parameters.values()
+        ):
+            return
         # An option such as `extern_libs` cannot be hashed.
         with contextlib.suppress(TypeError):
             memories[key] = kernel, kernel.function, triton_key, native, kernel.run
@@ -162,8 +166,11 @@ def _do_compile(
 
 
 def _prune_configs(stock: Any, tuner: Any, keywords: Any) -> Any:
-    tuner.flagtree_entrants = stock(tuner, keywords)
-    return tuner.flagtree_entrants
+    configs = stock(tuner, keywords)
+    # A subclass may prune further, and what it drops must not run.
+    if getattr(tuner.prune_configs, "__func__", None) is _Tuner.prune_configs:
+        tuner.flagtree_entrants = configs
+    return configs
 
 
 def _run_heats(tuner: Any, configs: list[Any], time: Callable[[Any], Any]) -> dict[Any, Any]:
@@ -217,6 +224,12 @@ def label_source(source: Any, label: str) -> Any:
     digest = hashlib.sha256(f"{type(source).hash(source)}-{label}".encode()).hexdigest()
     labelled.hash = functools.partial(str, digest)
     return labelled
+
+
+def load(kernel: Any) -> Any:
+    """Puts a compiled kernel on the current device, as its first launch would."""
+    kernel._init_handles()
+    return kernel
 
 
 def compile_again(source: Any, **settings: Any) -> Any:

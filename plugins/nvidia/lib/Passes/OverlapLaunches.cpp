@@ -8,10 +8,7 @@ namespace flagtree::nvidia {
 
 /// Only Triton 3.9 has operations for these instructions.
 static void createInstruction(ImplicitLocOpBuilder &b, StringRef text) {
-  auto op = tt::InlineAsmOp::create(b, b.getI32Type(), text, ValueRange());
-  op->setAttr("constraints", b.getStringAttr("=r,~{memory}"));
-  op->setAttr("packed_element", b.getI32IntegerAttr(1));
-  op->setAttr("pure", b.getBoolAttr(false));
+  createAssembly(b, text, "=r,~{memory}", /*isPure=*/false);
 }
 
 static bool controlsDependents(Operation *op) {

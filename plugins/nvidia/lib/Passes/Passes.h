@@ -21,6 +21,18 @@ bool holdsScheduledCode(mlir::Operation *op);
 /// schedules do not go through branches at all.
 bool isScheduledByHand(mlir::Operation *op);
 
+/// A line of PTX whose result is an `i32`.
+inline mlir::Value createAssembly(mlir::ImplicitLocOpBuilder &b,
+                                  llvm::StringRef text,
+                                  llvm::StringRef constraints, bool isPure,
+                                  mlir::ValueRange operands = {}) {
+  auto op = tt::InlineAsmOp::create(b, b.getI32Type(), text, operands);
+  op->setAttr("constraints", b.getStringAttr(constraints));
+  op->setAttr("packed_element", b.getI32IntegerAttr(1));
+  op->setAttr("pure", b.getBoolAttr(isPure));
+  return op->getResult(0);
+}
+
 } // namespace flagtree::nvidia
 
 #endif // FLAGTREE_NVIDIA_PASSES_PASSES_H

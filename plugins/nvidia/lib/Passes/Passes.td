@@ -21,7 +21,9 @@ def SpecializeAlignment : NvidiaPass<"specialize-alignment"> {
   }];
   let options = [Threads,
                  ListOption<"divisors", "divisors", "int64_t",
-                            "What divides each argument; 0 to leave one alone">];
+                            "What divides each argument; 0 to leave one alone">,
+                 Option<"checksSigns", "checks-signs", "bool", "true",
+                        "Whether the launcher may be asked to check dividends">];
 }
 
 def UseTensorMaps : NvidiaPass<"use-tensor-maps"> {

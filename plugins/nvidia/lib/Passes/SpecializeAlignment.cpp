@@ -1,5 +1,8 @@
 #include "Analysis/Alignment.h"
 #include "Passes/Passes.h"
+#include "flagtree/Analysis/Access.h"
+#include "flagtree/Support/Builders.h"
+#include "flagtree/Support/Rewriting.h"
 #include "flagtree/Support/Types.h"
 
 #include "mlir/Analysis/SliceAnalysis.h"
@@ -21,6 +24,62 @@ static bool isEdgeOfGrid(Value mask) {
 }
 
 namespace {
+/// Triton finds runs in the result of a signed division as if no dividend were
+/// negative. It may only find more of them where the launcher checks that.
+class SignedDivisions {
+public:
+  SignedDivisions(tt::FuncOp kernel, bool mayCheck)
+      : kernel(kernel), stock(kernel), plan(kernel) {
+    rewriteEach(kernel, [&](Builder &b, Operation *op) {
+      if (!isa<arith::DivSIOp, arith::RemSIOp>(op) || !isTile(op->getResult(0)))
+        return;
+      std::optional<Expr> holds;
+      if (mayCheck)
+        holds = AccessAnalysis(b).getFull(Expr(b, op->getOperand(0)) >= 0);
+      if (holds && !holds->isZero() && plan.canBound(*holds))
+        checked.push_back({op->getResult(0), *holds});
+      else
+        unchecked.push_back(op->getResult(0));
+    });
+  }
+
+  /// Sets to 1 those of `divisors` that would mislead Triton.
+  void withhold(MutableArrayRef<int64_t> divisors) const {
+    if (unchecked.empty())
+      return;
+    SmallVector<int64_t> safe(divisors.size(), 1);
+    for (auto [divisor, allowed] : llvm::zip_equal(divisors, safe)) {
+      if ((allowed = divisor) == 1)
+        continue;
+      Alignment ours(kernel, safe);
+      if (llvm::any_of(unchecked,
+                       [&](Value result) { return gainsRuns(result, ours); }))
+        divisor = allowed = 1;
+    }
+  }
+
+  void requireSigns() {
+    Alignment ours(kernel);
+    for (auto [result, holds] : checked)
+      if (gainsRuns(result, ours))
+        plan.require(holds);
+  }
+
+private:
+  bool gainsRuns(Value result, const Alignment &ours) const {
+    for (auto [a, b] : llvm::zip_equal(stock.get(result), ours.get(result)))
+      if (a.counting != b.counting || a.constant != b.constant)
+        return true;
+    return false;
+  }
+
+  tt::FuncOp kernel;
+  Alignment stock;
+  LaunchPlan plan;
+  SmallVector<std::pair<Value, Value>> checked;
+  SmallVector<Value> unchecked;
+};
+
 struct SpecializeAlignment
     : impl::SpecializeAlignmentBase<SpecializeAlignment> {
   using Base::Base;
@@ -62,6 +121,8 @@ struct SpecializeAlignment
                          : 1);
     if (llvm::count(open, kWidest / 2) == 0)
       return;
+    SignedDivisions divisions(kernel, checksSigns);
+    divisions.withhold(open);
 
     // The length of a flat array is left to `version-full-tiles`, which serves
     // every length with one kernel.
@@ -79,9 +140,11 @@ struct SpecializeAlignment
       if (assumed == 1)
         continue;
       kernel.setArgAttr(index, kDivisibilityAttr,
-                        Builder(kernel).getI32IntegerAttr(assumed));
+                        OpBuilder(kernel).getI32IntegerAttr(assumed));
       recordRewrite(kernel);
     }
+    divisions.requireSigns();
+    eraseDeadCode(kernel);
   }
 };
 } // namespace

@@ -48,7 +48,7 @@ struct Candidate {
 
 static std::optional<Candidate>
 examine(Operation *op, const Alignment &alignment, int64_t threads) {
-  if (!isTileAccess(op) || isa<tt::AtomicRMWOp>(op))
+  if (!isTileAccess(op) || isa<tt::AtomicRMWOp>(op) || !getMask(op))
     return std::nullopt;
   AccessWidth width = alignment.getWidth(op, threads);
   int64_t share =
@@ -62,6 +62,20 @@ examine(Operation *op, const Alignment &alignment, int64_t threads) {
   return Candidate{op, getMask(op), *isFull};
 }
 
+/// Keeps LLVM from learning anything from a branch on `condition`, if `scope`
+/// selects floats. It would drop selections, and fuse what they separate.
+static Expr hide(Expr condition, Operation *scope) {
+  auto findFloat = [](arith::SelectOp select) {
+    return isFloat(select) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  if (!scope->walk(findFloat).wasInterrupted())
+    return condition;
+  Builder &b = condition.getBuilder();
+  Value word = condition.unsignedTo(b.getI32Type());
+  return Expr(b, createAssembly(b, "mov.b32 $0, $1;", "=r,r", /*isPure=*/true,
+                                word)) != 0;
+}
+
 /// Whether all masks of `candidates` hold that can be checked at the builder.
 /// Those are added to `masks`.
 static Expr checkMasks(Builder &b, ArrayRef<Candidate> candidates,
@@ -71,7 +85,8 @@ static Expr checkMasks(Builder &b, ArrayRef<Candidate> candidates,
     if (Value isFull = hoist(b, candidate.isFull, hoisted);
         isFull && masks.insert(candidate.mask))
       allFull = allFull & isFull;
-  return allFull;
+  return hide(allFull,
+              b.getBlock()->getParent()->getParentOfType<tt::FuncOp>());
 }
 
 static void dropTrueMasks(Block &block) {
@@ -99,7 +114,10 @@ static void copyUnmasked(Block &ragged, Block &full, ArrayRef<Value> masks,
   for (Value mask : masks)
     copies.lookupOrDefault(mask).replaceUsesWithIf(
         Expr::constant(b, mask.getType(), true), [&](OpOperand &use) {
-          return full.findAncestorOpInBlock(*use.getOwner()) != nullptr;
+          // Without a selection between them, floats may be rounded once.
+          auto select = dyn_cast<arith::SelectOp>(use.getOwner());
+          return (select ? !isFloat(select) : isTileAccess(use.getOwner())) &&
+                 full.findAncestorOpInBlock(*use.getOwner());
         });
   dropTrueMasks(full);
 }

@@ -84,7 +84,6 @@ private:
         py::bytes(divisors.data(), divisors.size()), isPlain);
     if (kernel.is_none())
       return variants[isPlain][divisors] = {this, {}, function};
-    // Reading `run` loads the kernel.
     auto *launcher = kernel.attr("run").cast<CudaLauncher *>();
     Variant variant{launcher, kernel, kernel.attr("function").cast<Handle>()};
     return variants[isPlain][divisors] = variant;

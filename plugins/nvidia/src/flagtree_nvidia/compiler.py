@@ -23,8 +23,12 @@ def _choose_passes(options: NvidiaOptions, capability: int) -> str:
     is_ours = options.argument_divisors is not None
     is_alone = options.num_ctas == 1
     spelling = str(triton_compat.spells_descriptors_as_tensors()).lower()
+    signs = f"checks-signs={'signs' not in options.disabled_passes}".lower()
     passes = {
-        "alignment": (f"specialize-alignment{{{threads} divisors={divisors}}}", bool(divisors)),
+        "alignment": (
+            f"specialize-alignment{{{threads} {signs} divisors={divisors}}}",
+            bool(divisors),
+        ),
         "tma": (
             f"use-tensor-maps{{spelled-as-tensor={spelling}}}",
             is_ours and is_alone and capability == _HOPPER and options.num_stages > 1,

@@ -11,9 +11,9 @@ from flagtree import BackendError, triton_compat
 StockOptions: Any = triton_compat.stock_cuda()[0].CUDAOptions
 
 #: In the order in which they run.
-PASSES = ("alignment", "tma", "full-tiles", "selects", "empty-loops", "division", "pdl")
+PASSES = ("alignment", "signs", "tma", "full-tiles", "selects", "empty-loops", "division", "pdl")
 #: These make a kernel that only some launches may use.
-CONDITIONAL_PASSES = ("tma", "empty-loops", "division")
+CONDITIONAL_PASSES = ("signs", "tma", "empty-loops", "division")
 _SWITCHES = (*PASSES, "launch", "autotune")
 _VARIABLE = "FLAGTREE_NVIDIA_DISABLE"
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -78,10 +79,14 @@ class VariantLauncher(_native.Launcher):
         # By divisors, and by whether there are no conditions. None is this launcher's kernel.
         own = bytes(relevant[2::3]), "steps" not in metadata.launch_plan
         self._variants: dict[tuple[bytes, bool], Any] = {own: None}
+        self._lock = threading.Lock()
 
     def choose_variant(self, divisors: bytes, is_plain: bool) -> Any:
         """Called once for each kind of launch. The native launcher remembers the answer."""
-        is_plain |= "steps" not in self._metadata.launch_plan
+        with self._lock:
+            return self._choose(divisors, is_plain)
+
+    def _choose(self, divisors: bytes, is_plain: bool) -> Any:
         wanted = divisors, is_plain
         if wanted not in self._variants and len(self._variants) >= MAX_VARIANTS:
             usable = [
@@ -92,8 +97,7 @@ class VariantLauncher(_native.Launcher):
             general = bytes([1] * len(divisors)), True
             wanted = max(usable, key=lambda variant: math.prod(variant[0]), default=general)
         if wanted not in self._variants:
-            # Another thread may have got there first, and be launching its kernel.
-            self._variants.setdefault(wanted, self._compile(*wanted))
+            self._variants[wanted] = launching.load(self._compile(*wanted))
         return self._variants[wanted]
 
     def _compile(self, divisors: bytes, is_plain: bool) -> Any:
