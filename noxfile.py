@@ -20,6 +20,7 @@ BIN = ROOT / ".venv" / "bin"
 LLVM = Path(os.environ.get("LLVM_SYSPATH") or "/usr/lib/llvm-22") / "bin"
 CONFORMANCE = ROOT / "core/src/flagtree/conformance"
 OUTSIDE = ROOT / "tests/outside"
+OUTSIDE_BACKEND = os.environ.get("FLAGTREE_BACKEND", "").strip().lower() or "cpu"
 PLUGINS = ("cpu", "nvidia", "ascend")
 RELEASES = ("3.5.1", "3.6.0", "3.7.1", "3.8.0", "3.9.0")
 HAS_GPU = bool(shutil.which("nvidia-smi"))
@@ -248,7 +249,11 @@ def matrix(session: nox.Session, triton: str) -> None:
 
 
 def run_outside_suite(
-    session: nox.Session, *arguments: str | Path, needs: tuple[str, ...] = (), **environment: str
+    session: nox.Session,
+    *arguments: str | Path,
+    exceptions: str = "",
+    needs: tuple[str, ...] = (),
+    **environment: str,
 ) -> None:
     """Runs tests in the checkout that the first argument names, by default on the CPU."""
     if not session.posargs:
@@ -257,12 +262,18 @@ def run_outside_suite(
     checkout_path = Path(session.invoked_from, checkout).resolve()
     install_built_wheels(session, "3.6.0", *needs)
     session.chdir(checkout_path)
-    backend = os.environ.get("FLAGTREE_BACKEND") or "cpu"
+    # Counting launches takes a hook, which would keep a GPU's launches off their usual path.
+    if OUTSIDE_BACKEND != "nvidia":
+        extra += [
+            "-p",
+            "outside_suite",
+            *[f"--exceptions={OUTSIDE / exceptions}"] * bool(exceptions),
+        ]
     paths = os.pathsep.join(map(str, (OUTSIDE, checkout_path / "src")))
     session.run(
-        "pytest", "-q", "-p", "outside_suite", "-p", "no:cacheprovider", "-c", os.devnull,
+        "pytest", "-q", "-p", "no:cacheprovider", "-c", os.devnull,
         "--rootdir", checkout_path, "--confcutdir", checkout_path, *arguments, *extra,
-        env={"FLAGTREE_BACKEND": backend, "PYTHONPATH": paths, **environment},
+        env={"FLAGTREE_BACKEND": OUTSIDE_BACKEND, "PYTHONPATH": paths, **environment},
     )  # fmt: skip
 
 
@@ -270,9 +281,8 @@ def run_outside_suite(
 def triton_suite(session: nox.Session) -> None:
     """Triton's test_core.py, from a checkout of Triton 3.6."""
     tests = "python/test/unit/language/test_core.py"
-    run_outside_suite(
-        session, tests, "--device=cpu", "-n", "auto", f"--exceptions={OUTSIDE / 'triton.txt'}"
-    )
+    device = "cuda" if OUTSIDE_BACKEND == "nvidia" else "cpu"
+    run_outside_suite(session, tests, f"--device={device}", "-n", "auto", exceptions="triton.txt")
 
 
 @nox.session(venv_backend="venv", reuse_venv=True)
@@ -281,9 +291,7 @@ def liger(session: nox.Session) -> None:
     kernels = "softmax swiglu rms_norm layer_norm geglu rope cross_entropy kl_div jsd"
     kernels += " fused_linear_cross_entropy"
     tests = [f"test/transformers/test_{kernel}.py" for kernel in kernels.split()]
-    run_outside_suite(
-        session, *tests, f"--exceptions={OUTSIDE / 'liger.txt'}", needs=("transformers==4.57.*",)
-    )
+    run_outside_suite(session, *tests, exceptions="liger.txt", needs=("transformers==4.57.*",))
 
 
 @nox.session(venv_backend="venv", reuse_venv=True)
@@ -323,6 +331,8 @@ def sanitize(session: nox.Session) -> None:
 def bench(session: nox.Session) -> None:
     """Run the named files of benchmarks/, or those that this machine can."""
     install_everything(session)
+    install(session, *groups("bench"))
+    install(session, "--no-deps", *groups("liger"))
     usable = ["import_time", "cpu", *(["nvidia"] if HAS_GPU else [])]
     for name in session.posargs or usable:
         run(session, "python", f"benchmarks/{name}.py")

@@ -60,7 +60,8 @@ def LegalizeIntegers : Pass<"flagtree-ascend-legalize-integers", "::mlir::func::
   let summary = "Avoid the integer operations that the vendor's compiler gets wrong";
   let description = [{
     On tensors, it divides through `f32`, takes unsigned numbers for signed
-    ones, and drops a truncation that is followed by an extension.
+    ones, and drops a truncation that is followed by an extension. It compares
+    64-bit tiles element by element, so an extended one is compared in 32 bits.
   }];
 }
 
