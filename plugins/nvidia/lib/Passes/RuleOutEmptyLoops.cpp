@@ -8,12 +8,14 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_RULEOUTEMPTYLOOPS
 #include "Passes.h.inc"
 
-/// Whether a product of `loop` may still be running when a step ends.
+/// Whether the one product of `loop` may still be running when a step ends, and
+/// takes tensor maps. Other loops were measured to lose as often as they gain.
 static bool accumulates(scf::ForOp loop) {
-  return llvm::any_of(loop.getYieldedValues(), [&](Value next) {
-    auto dot = next.getDefiningOp<tt::DotOp>();
-    return dot && dot->getParentOp() == loop;
-  });
+  auto dots = loop.getOps<tt::DotOp>();
+  return llvm::hasSingleElement(dots) &&
+         llvm::is_contained(loop.getYieldedValues(),
+                            (*dots.begin()).getResult()) &&
+         !loop.getOps<tt::DescriptorLoadOp>().empty();
 }
 
 namespace {

@@ -15,10 +15,6 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_VERSIONFULLTILES
 #include "Passes.h.inc"
 
-/// A thread with this many accesses for one tile has no registers for their
-/// masks.
-static constexpr int64_t kCrowdedAccesses = 128;
-
 /// `scalar` as it can be computed at the builder's insertion point, or null.
 static Value hoist(OpBuilder &b, Value scalar, IRMapping &copies,
                    int depth = 256) {
@@ -37,7 +33,7 @@ static Value hoist(OpBuilder &b, Value scalar, IRMapping &copies,
 }
 
 namespace {
-/// An access that its mask makes narrow, or crowded.
+/// An access that its mask makes narrow.
 struct Candidate {
   Operation *access;
   Value mask;
@@ -51,9 +47,7 @@ examine(Operation *op, const Alignment &alignment, int64_t threads) {
   if (!isTileAccess(op) || isa<tt::AtomicRMWOp>(op) || !getMask(op))
     return std::nullopt;
   AccessWidth width = alignment.getWidth(op, threads);
-  int64_t share =
-      ShapedType::getNumElements(getShape(op->getOperand(0))) / threads;
-  if (width.masked == width.unmasked && share / width.masked < kCrowdedAccesses)
+  if (width.masked == width.unmasked)
     return std::nullopt;
   ImplicitLocOpBuilder b(op->getLoc(), op);
   std::optional<Expr> isFull = AccessAnalysis(b).getFull(getMask(op));
