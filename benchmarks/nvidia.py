@@ -30,6 +30,7 @@ HEADLINES = [
     ("prepare_matmul", 16, 3584, 18944),
     ("prepare_attention", False),
     ("prepare_attention", True),
+    ("prepare_chain", 2**13),
     ("prepare_chain", 2**17),
 ]
 

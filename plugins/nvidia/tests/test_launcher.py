@@ -40,11 +40,12 @@ def test_a_programs_own_dependent_launch_never_follows_an_early_release(calls):
     fill[(1,)](Tensor(8192), 2.0)
     for _ in range(2):
         fill[(1,)](Tensor(8192), 2.0, launch_pdl=True)
+    fill[(2000,)](Tensor(8192), 2.0)
     driver.set_current_device(1)
     fill[(1,)](Tensor(8192), 2.0)
     """)
-    # The second device is older than dependent launches.
-    assert ["dependent" in launch for launch in launches] == [True, False, True, False]
+    # A large grid gains nothing, and the second device is older than dependent launches.
+    assert ["dependent" in launch for launch in launches] == [True, False, True, False, False]
 
 
 def test_each_device_has_its_own_kernel_and_core_count(calls):

@@ -13,6 +13,8 @@ static constexpr uint32_t kMaxPortableCluster = 8;
 static constexpr size_t kScratchArguments = 2;
 /// Older drivers cannot capture a dependent launch in a graph.
 static constexpr int kOldestDriverForOverlap = 12030;
+/// A larger grid runs too long to gain from an early start.
+static constexpr uint64_t kMostProgramsForOverlap = 1024;
 
 /// Whether this thread's last kernel lets the next start before it has written.
 static thread_local bool lastReleasesEarly = false;
@@ -41,7 +43,8 @@ public:
     const Numbers &overlaps = plan["overlaps"];
     releasesEarly = !overlaps.empty() && overlaps[0];
     isUsersOverlap = dependent;
-    if (dependent || (!overlaps.empty() && version >= kOldestDriverForOverlap))
+    isOurOverlap = !overlaps.empty() && version >= kOldestDriverForOverlap;
+    if (isUsersOverlap || isOurOverlap)
       attributes.push_back(
           {LaunchAttribute::ProgrammaticStreamSerialization, {1}});
   }
@@ -114,8 +117,13 @@ private:
     if (!takesScratch)
       addresses.append(kScratchArguments, &noScratch);
     // What a user's kernel does before it waits counts on stock's late release.
+    bool followsRelease = std::exchange(lastReleasesEarly, releasesEarly);
     bool mustWait =
-        std::exchange(lastReleasesEarly, releasesEarly) && isUsersOverlap;
+        isUsersOverlap
+            ? followsRelease
+            : isOurOverlap &&
+                  uint64_t(launch.grid[0]) * launch.grid[1] * launch.grid[2] >
+                      kMostProgramsForOverlap;
     LaunchConfig config{{launch.grid[0] * cluster[0],
                          launch.grid[1] * cluster[1],
                          launch.grid[2] * cluster[2]},
@@ -135,7 +143,7 @@ private:
   int device;
   uint32_t threads, sharedBytes;
   Grid cluster;
-  bool takesScratch, releasesEarly, isUsersOverlap;
+  bool takesScratch, releasesEarly, isUsersOverlap, isOurOverlap;
   /// The one for a dependent launch is the last.
   std::vector<LaunchAttribute> attributes;
   /// Addresses that the driver has accepted. Allocators hand them out again.
