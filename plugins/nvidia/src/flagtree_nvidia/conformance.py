@@ -12,9 +12,9 @@ def list_exclusions() -> list[Exclusion]:
     ]
     if triton_compat.release() == (3, 6):
         inherited = "stock Triton 3.6 gives the same wrong result on sm90"
+        wrong = 171, 176, 224, 322, 326, 429, 952
         exclusions += [
-            Exclusion("test_generated_kernel[171]", inherited),
-            Exclusion("test_generated_kernel[176]", inherited),
+            *(Exclusion(f"test_generated_kernel[{seed}]", inherited) for seed in wrong),
             Exclusion("test_generated_kernel[124]", "stock Triton 3.6's passes hang", run=False),
         ]
     return exclusions
