@@ -37,6 +37,8 @@ class Exclusion:
     run: bool = True
     #: If given, the test must fail with a `CompileError` that has this text.
     refusal: str = ""
+    #: For a chip that takes only part of the language: tests with a `refusal` may also pass.
+    may_pass: bool = False
 
     def matches(self, name: str) -> bool:
         return fnmatchcase(name, self.pattern.replace("[", "[[]"))

@@ -1,5 +1,6 @@
 #include "flagtree/Python/Compiler.h"
 #include "flagtree/Plugin.h"
+#include "flagtree/Support/Facts.h"
 #include "flagtree/Support/Rewriting.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -73,4 +74,17 @@ void flagtree::bindCompiler(py::module_ &module) {
              [](const std::string &text, const std::string &pipeline) {
                return compileText(text, pipeline, printModule);
              });
+}
+
+void flagtree::bindLowering(py::module_ &module, const char *name,
+                            std::string (*print)(ModuleOp)) {
+  module.def(
+      name, [print](const std::string &text, const std::string &pipeline) {
+        std::string facts;
+        std::string lowered = compileText(text, pipeline, [&](ModuleOp result) {
+          facts = takeFacts(result);
+          return print(result);
+        });
+        return py::make_tuple(lowered, facts);
+      });
 }

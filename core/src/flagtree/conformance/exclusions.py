@@ -16,7 +16,9 @@ def exclude(items, exclusions, get_name=lambda item: item.name):
         error = None
         if exclusion.refusal:
             error = pytest.RaisesExc(CompileError, match=re.escape(exclusion.refusal))
-        failing = pytest.mark.xfail(reason=exclusion.reason, strict=True, raises=error)
+        failing = pytest.mark.xfail(
+            reason=exclusion.reason, strict=not exclusion.may_pass, raises=error
+        )
         for item in items:
             if exclusion.matches(get_name(item)):
                 item.add_marker(failing if exclusion.run else pytest.mark.skip(exclusion.reason))

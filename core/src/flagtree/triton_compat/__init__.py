@@ -242,6 +242,17 @@ def spells_descriptors_as_tensors() -> bool:
     return release() < (3, 8)
 
 
+def fetch_from_cache(digest: str, name: str, make: Callable[[], bytes]) -> bytes:
+    """A file of the kernel cache, made if it is missing or damaged. `digest` is hexadecimal."""
+    cache = import_module("triton.compiler.compiler").get_cache_manager(digest)
+    if group := cache.get_group(name):
+        with open(group[name], "rb") as file:
+            return file.read()
+    data = make()
+    cache.put_group(name, {name: cache.put(data, name)})
+    return data
+
+
 def binary_stage(name: str) -> str:
     """`TRITON_STORE_BINARY_ONLY` drops every binary that does not bear a stock name."""
     return "hsaco" if _knobs().compilation.store_binary_only else name

@@ -4,6 +4,7 @@
 #include "Dialect/Vendor.h"
 #include "flagtree/Lowering/Passes.h"
 #include "flagtree/Support/Builders.h"
+#include "flagtree/Support/Facts.h"
 #include "flagtree/Support/Rewriting.h"
 #include "flagtree/Support/Types.h"
 
@@ -18,12 +19,6 @@ namespace flagtree::ascend {
 
 /// A launch has at most this many blocks, and its lock a word for each.
 constexpr int64_t kMaxBlocks = 64;
-
-/// The module's dictionary of what the launcher must know.
-constexpr llvm::StringLiteral kFactsAttr = "flagtree.facts";
-
-void recordFact(mlir::Operation *kernel, llvm::StringRef name,
-                mlir::Attribute value);
 
 } // namespace flagtree::ascend
 

@@ -8,8 +8,6 @@ import os
 import re
 import shlex
 import shutil
-import signal
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -17,7 +15,7 @@ from pathlib import Path
 
 from triton.runtime.errors import OutOfResources
 
-from flagtree import BackendError, CompileError
+from flagtree import BackendError, CompileError, tools
 
 _COMPILER = "bishengir-compile"
 _FOLDERS_IN_CANN = ("bin", "tools/bishengir/bin", "compiler/bin", "compiler/ccec_compiler/bin")
@@ -58,7 +56,7 @@ class Toolchain:
             runs = [
                 _run([tool, "--version"], folder) for tool in (self.compiler, self.hivmc) if tool
             ]
-        return "\n".join(output for _, output in runs)
+        return "\n".join(run.output for run in runs)
 
     def compile(self, text: str, chip: str, multibuffer: bool, subject: str) -> Build:
         """Raises `OutOfResources`, or a `CompileError` that begins with `subject`."""
@@ -77,7 +75,8 @@ class Toolchain:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             (folder / _INPUT).write_text(text, encoding="utf-8")
-            status, output = _run(command, name)
+            outcome = _run(command, name)
+            status, output = outcome.status, outcome.output
             hivm, binary = folder / "module.hivm.opt.mlir", folder / "kernel.o"
             # Without hivmc, the compiler exits with 1 after it has saved the HIVM.
             if hivm.exists() and (
@@ -91,47 +90,24 @@ class Toolchain:
                 int(overflow[2]) // 8, int(overflow[3]) // 8, MEMORIES[overflow[1]]
             )
         raise CompileError(
-            f"{subject}: {_COMPILER} {_describe_failure(status, output)}\n"
+            f"{subject}: {_COMPILER} {_describe_failure(outcome)}\n"
             f"To reproduce it: {_save_reproducer(text, command)}"
         )
 
 
-def _get_timeout() -> float:
-    given = os.environ.get("FLAGTREE_ASCEND_TIMEOUT", "").strip()
-    if given and not re.fullmatch(r"\d+(\.\d*)?", given):
-        raise BackendError(f"FLAGTREE_ASCEND_TIMEOUT must be a number of seconds, not {given!r}")
-    return float(given or _DEFAULT_TIMEOUT_SECONDS)
+def _run(command: list[str], folder: str) -> tools.Outcome:
+    return tools.run(command, folder, "FLAGTREE_ASCEND_TIMEOUT", _DEFAULT_TIMEOUT_SECONDS)
 
 
-def _run(command: list[str], folder: str) -> tuple[int | None, str]:
-    """The exit status, which is None after the time limit, and all output."""
-    timeout = _get_timeout()
-    with subprocess.Popen(
-        command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT, errors="replace", start_new_session=True,
-    ) as process:  # fmt: skip
-        try:
-            output, _ = process.communicate(timeout=timeout)
-            return process.returncode, output
-        except subprocess.TimeoutExpired:
-            return None, ""
-        finally:
-            if process.returncode is None:
-                os.killpg(process.pid, signal.SIGKILL)
-
-
-def _describe_failure(status: int | None, output: str) -> str:
-    if status is None:
-        return f"did not end within {_get_timeout():g} s (FLAGTREE_ASCEND_TIMEOUT)"
-    how = f"crashed ({signal.strsignal(-status)})" if status < 0 else "failed"
+def _describe_failure(outcome: tools.Outcome) -> str:
     # It complains of a missing hivmc first, whatever goes wrong later.
     lines = [
         line
-        for line in output.splitlines()
+        for line in outcome.output.splitlines()
         if not re.search("hivmc (under|--version|version)", line)
     ]
     errors = [line for line in lines if "error" in line.lower()]
-    return "\n  ".join([how, *(line[:300] for line in (errors or lines)[:4])])
+    return "\n  ".join([outcome.failure, *(line[:300] for line in (errors or lines)[:4])])
 
 
 def _save_reproducer(text: str, command: list[str]) -> str:

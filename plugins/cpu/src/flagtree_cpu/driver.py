@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import platform
 import re
-import time
 from pathlib import Path
 from typing import Any
 
-import triton
 from triton.backends.compiler import GPUTarget
 
 from flagtree import BackendError, launch
-from flagtree.plugin import Driver, Probe
+from flagtree.host import HostDriver
+from flagtree.plugin import Probe
 from flagtree_cpu import _native, instruction_sets
 
 #: What the tiles of one program may take together. Each thread needs that much.
@@ -45,25 +44,7 @@ class _Utils:
         return launch.describe_like_a_gpu(MAX_TILE_BYTES, _native.count_threads())
 
 
-class _Timing:
-    """As much of `torch.cuda` as `triton.testing.do_bench` needs."""
-
-    class Event:
-        def __init__(self, enable_timing: bool = True) -> None:
-            self.seconds = 0.0
-
-        def record(self) -> None:
-            self.seconds = time.perf_counter()
-
-        def elapsed_time(self, end: _Timing.Event) -> float:
-            return (end.seconds - self.seconds) * 1000
-
-    @staticmethod
-    def synchronize() -> None:
-        pass
-
-
-class CpuDriver(Driver):
+class CpuDriver(HostDriver):
     utils = _Utils()
 
     @staticmethod
@@ -80,34 +61,11 @@ class CpuDriver(Driver):
         # Triton keys its in-memory caches by this alone, so it must not be a GPU's number.
         return "cpu"
 
-    def get_current_stream(self, device: object = None) -> int:
-        return 0
-
     def get_current_target(self) -> GPUTarget:
         return instruction_sets.target()
-
-    def get_active_torch_device(self) -> Any:
-        import torch
-
-        return torch.device("cpu")
 
     def get_device_name(self) -> str:
         return _processor_name()
 
     def get_core_count(self) -> int:
         return _native.count_threads()
-
-    def map_python_to_cpp_type(self, ty: str) -> str:
-        return launch.name_cpp_type(ty)
-
-    def get_benchmarker(self) -> Any:
-        return triton.testing.do_bench
-
-    def get_device_interface(self) -> type[_Timing]:
-        return _Timing
-
-    def get_empty_cache_for_benchmark(self) -> None:
-        """Flushing a CPU's caches takes far longer than most kernels, so timings are warm."""
-
-    def clear_cache(self, cache: None) -> None:
-        pass

@@ -24,6 +24,11 @@ std::string printModule(mlir::ModuleOp module);
 /// Adds `run_passes(text, pipeline) -> text` to a plugin's module.
 void bindCompiler(pybind11::module_ &module);
 
+/// Adds `name(text, pipeline)`, which returns what `print` makes of the result,
+/// and as JSON the facts that the passes recorded.
+void bindLowering(pybind11::module_ &module, const char *name,
+                  std::string (*print)(mlir::ModuleOp) = printModule);
+
 /// Raises the exception class `name` of the `flagtree` package.
 [[noreturn]] void raiseError(const char *name, const std::string &message);
 

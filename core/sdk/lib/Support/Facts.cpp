@@ -1,0 +1,33 @@
+#include "flagtree/Support/Facts.h"
+
+#include "llvm/Support/JSON.h"
+
+using namespace mlir;
+namespace json = llvm::json;
+
+static constexpr StringLiteral kFactsAttr = "flagtree.facts";
+
+void flagtree::recordFact(Operation *kernel, StringRef name, Attribute value) {
+  Operation *module = kernel->getParentOp();
+  NamedAttrList facts(module->getAttrOfType<DictionaryAttr>(kFactsAttr));
+  facts.set(name, value);
+  module->setAttr(kFactsAttr, facts.getDictionary(module->getContext()));
+}
+
+static json::Value toJSON(Attribute attribute) {
+  if (auto number = dyn_cast<IntegerAttr>(attribute))
+    return number.getInt();
+  if (auto text = dyn_cast<StringAttr>(attribute))
+    return json::fixUTF8(text.getValue());
+  if (auto list = dyn_cast<ArrayAttr>(attribute))
+    return json::Array(llvm::map_range(list, toJSON));
+  json::Object object;
+  for (NamedAttribute entry : cast<DictionaryAttr>(attribute))
+    object[entry.getName().str()] = toJSON(entry.getValue());
+  return object;
+}
+
+std::string flagtree::takeFacts(Operation *module) {
+  Attribute facts = module->removeAttr(kFactsAttr);
+  return facts ? llvm::formatv("{0}", toJSON(facts)).str() : "{}";
+}
