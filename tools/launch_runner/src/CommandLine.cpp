@@ -15,6 +15,8 @@ const char runner::kUsage[] =
 
   in:BYTES:FILE  out:BYTES:FILE  inout:BYTES:FILE  a buffer in the scratchpad
   ddr-in:...     ddr-out:...     ddr-inout:...     a buffer in DDR
+  hold:BYTES:FILE                                  inout, but not a parameter
+  at:BUFFER:OFFSET                                 a pointer into an earlier one
   u16:N  i16:N  u32:N  i32:N  f16:X                a scalar)";
 
 static constexpr int kParameterSlots = 62;
@@ -57,7 +59,22 @@ static uint16_t parseHalf(const std::string &text) {
   return sign | (((exponent + 14) << 10) + significand);
 }
 
-static std::variant<Buffer, Scalar> parseValue(const std::string &word) {
+static View parseView(const std::string &text,
+                      const std::vector<Buffer> &buffers) {
+  size_t colon = text.find(':');
+  if (colon == std::string::npos || buffers.empty())
+    reject("expected at:BUFFER:OFFSET, after that buffer");
+  size_t index =
+      parseInteger(text.substr(0, colon), 0, buffers.size() - 1, "the buffer");
+  size_t offset = parseInteger(text.substr(colon + 1), 0, buffers[index].bytes,
+                               "the offset");
+  if (buffers[index].inDdr || offset % 2)
+    reject("a pointer must be to an even byte of the scratchpad");
+  return {index, offset};
+}
+
+static Value parseValue(const std::string &word,
+                        const std::vector<Buffer> &buffers) {
   size_t colon = word.find(':');
   if (colon == std::string::npos)
     reject("expected KIND:BYTES:FILE or TYPE:VALUE");
@@ -78,21 +95,28 @@ static std::variant<Buffer, Scalar> parseValue(const std::string &word) {
   if (kind == "f16")
     return Scalar{parseHalf(rest), 1};
 
+  if (kind == "at")
+    return parseView(rest, buffers);
+
   bool inDdr = kind.rfind("ddr-", 0) == 0;
   std::string role = kind.substr(inDdr ? 4 : 0);
-  if (role != "in" && role != "out" && role != "inout")
+  if (role != "in" && role != "out" && role != "inout" && kind != "hold")
     reject("unknown kind '" + kind + "'");
   colon = rest.find(':');
   if (colon == std::string::npos || colon + 1 == rest.size())
     reject("expected " + kind + ":BYTES:FILE");
   size_t bytes = parseInteger(rest.substr(0, colon), 0, UINT32_MAX, "the size");
-  return Buffer{role != "out", role != "in", inDdr, bytes,
-                rest.substr(colon + 1)};
+  return Buffer{role != "out", role != "in",           inDdr,
+                bytes,         rest.substr(colon + 1), kind != "hold"};
 }
 
 /// Parses an argument that starts at `slot`, and moves `slot` past it.
-static Argument parseArgument(const std::string &word, int &slot) try {
-  Argument argument{parseValue(word), slot};
+static Argument parseArgument(const std::string &word, int &slot,
+                              std::vector<Buffer> &buffers) try {
+  Argument argument{parseValue(word, buffers), slot};
+  if (const auto *buffer = std::get_if<Buffer>(&argument.value))
+    if (!buffers.emplace_back(*buffer).isParameter)
+      return argument;
   const auto *scalar = std::get_if<Scalar>(&argument.value);
   int slotCount = scalar ? scalar->slotCount : 2;
   // Whether the vendor's compiler would leave a gap here is not public.
@@ -120,11 +144,10 @@ static std::vector<uint16_t> parseGrid(const std::string &text) {
   return grid;
 }
 
-static void checkScratchpad(const std::vector<Argument> &arguments) {
+static void checkScratchpad(const std::vector<Buffer> &buffers) {
   size_t total = 0;
-  for (const Argument &argument : arguments)
-    if (const auto *buffer = std::get_if<Buffer>(&argument.value))
-      total += buffer->inDdr ? 0 : buffer->allocatedBytes();
+  for (const Buffer &buffer : buffers)
+    total += buffer.inDdr ? 0 : buffer.allocatedBytes();
   if (total > kScratchpadBytes)
     throw Failure(ExitCode::ScratchpadFull,
                   "the buffers take " + std::to_string(total) +
@@ -151,12 +174,13 @@ Request runner::parseCommandLine(const std::vector<std::string> &words) {
   request.program = positional[0];
   request.kernel = positional[1];
   int slot = 0;
+  std::vector<Buffer> buffers;
   for (size_t i = 2; i < positional.size(); ++i)
-    request.arguments.push_back(parseArgument(positional[i], slot));
+    request.arguments.push_back(parseArgument(positional[i], slot, buffers));
 
   request.isRawProgram = std::getenv("LK_USE_RPUBIN");
   if (const char *text = std::getenv("LK_WARP_NUM"))
     request.warpCount = parseInteger(text, 1, 8, "LK_WARP_NUM");
-  checkScratchpad(request.arguments);
+  checkScratchpad(buffers);
   return request;
 }

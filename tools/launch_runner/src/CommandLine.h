@@ -13,6 +13,8 @@ struct Buffer {
   bool isInput, isOutput, inDdr;
   size_t bytes;
   std::string path;
+  /// Otherwise the kernel reaches it only through views.
+  bool isParameter = true;
 
   /// Whole scratchpad banks, and at least one.
   size_t allocatedBytes() const {
@@ -25,8 +27,15 @@ struct Scalar {
   int slotCount;
 };
 
+/// A pointer into an earlier buffer, which others may share.
+struct View {
+  size_t buffer, offset;
+};
+
+using Value = std::variant<Buffer, Scalar, View>;
+
 struct Argument {
-  std::variant<Buffer, Scalar> value;
+  Value value;
   /// The first of its 16-bit parameter registers.
   int slot;
 };

@@ -7,7 +7,7 @@
 #include "rhino_launch_queue.h"
 
 #include <cstring>
-#include <list>
+#include <deque>
 #include <memory>
 #include <type_traits>
 
@@ -122,11 +122,19 @@ std::vector<Output> runner::runOnDevice(const Request &request) {
   Kernel_t &kernel = *loaded.kernel;
   kernel.reset_regs();
 
-  std::list<DeviceBuffer> buffers;
+  std::deque<DeviceBuffer> buffers;
   for (const Argument &argument : request.arguments) {
-    const auto *buffer = std::get_if<Buffer>(&argument.value);
-    Scalar scalar = buffer ? buffers.emplace_back(*buffer).address()
-                           : std::get<Scalar>(argument.value);
+    Scalar scalar;
+    if (const auto *buffer = std::get_if<Buffer>(&argument.value)) {
+      scalar = buffers.emplace_back(*buffer).address();
+      if (!buffer->isParameter)
+        continue;
+    } else if (const auto *view = std::get_if<View>(&argument.value)) {
+      scalar = buffers[view->buffer].address();
+      scalar.bits += view->offset;
+    } else {
+      scalar = std::get<Scalar>(argument.value);
+    }
     for (int i = 0; i < scalar.slotCount; ++i)
       check(kernel.set_regs(argument.slot + i, uint16_t(scalar.bits >> 16 * i)),
             ExitCode::Launch,
