@@ -1,0 +1,109 @@
+// Matrix products. A sum that only other products add to stays `f32`, and they
+// update it in place.
+
+#include "Emit/Emitter.h"
+
+using namespace mlir;
+
+namespace flagtree::rpu {
+
+static constexpr unsigned kSumOperand = 2;
+
+/// The one use of `value`, if that is in its own block and so happens once.
+static OpOperand *getOnlyUse(Value value) {
+  return value.hasOneUse() &&
+                 value.user_begin()->getBlock() == value.getParentBlock()
+             ? &*value.use_begin()
+             : nullptr;
+}
+
+bool onlyAccumulates(scf::ForOp loop, unsigned index) {
+  Value first = loop.getRegionIterArg(index), sum = first;
+  if (!isTile(first) || !isFloat(first))
+    return false;
+  while (OpOperand *use = getOnlyUse(sum)) {
+    auto inner = dyn_cast<scf::ForOp>(use->getOwner());
+    if (isDot(use->getOwner()) && use->getOperandNumber() == kSumOperand)
+      sum = use->getOwner()->getResult(0);
+    else if (inner &&
+             onlyAccumulates(inner,
+                             inner.getTiedLoopResult(use).getResultNumber()))
+      sum = inner.getTiedLoopResult(use);
+    else
+      return sum != first &&
+             use == loop.getTiedLoopYieldedValue(cast<BlockArgument>(first));
+  }
+  return false;
+}
+
+Layout getSumLayout(Sizes shape) {
+  return {Axis::along(shape, shape.size() - 2),
+          Axis::along(shape, shape.size() - 1)};
+}
+
+bool Emitter::staysWide(Value sum) {
+  OpOperand *use = getOnlyUse(sum);
+  if (!use)
+    return false;
+  Operation *user = use->getOwner();
+  if (auto loop = dyn_cast<scf::ForOp>(user))
+    return onlyAccumulates(loop, loop.getTiedLoopResult(use).getResultNumber());
+  if (auto loop = dyn_cast<scf::ForOp>(user->getParentOp());
+      loop && isa<scf::YieldOp>(user))
+    return onlyAccumulates(loop, use->getOperandNumber());
+  return isDot(user) && use->getOperandNumber() == kSumOperand;
+}
+
+void Emitter::beginSum(const Stored &target, Value to, Value seed,
+                       const Fragment &part) {
+  bool isWide = stored.lookup(seed).isWide;
+  Value vector = isWide ? stored[seed].locate(b, part.origin)
+                 : matchPattern(seed, m_PosZeroFloat())
+                     ? Value()
+                     : getPlace(b, evaluate(seed, part));
+  BeginSumOp::create(b, to, vector, isWide, target.isWide, 0);
+}
+
+void Emitter::convert(const Stored &target, Value tile) {
+  Value zeros = getPlace(b, f16(b, 0));
+  forEachFragment(b, target.shape, target.layout, [&](const Fragment &part) {
+    Value to = target.locate(b, part.origin);
+    beginSum(target, to, tile, part);
+    MultiplyOp::create(b, to, zeros, zeros, target.isWide);
+  });
+}
+
+void Emitter::emitDot(Operation *dot) {
+  Value result = dot->getResult(0), seed = dot->getOperand(kSumOperand);
+  if (!isFloat(result))
+    return (void)refuse(dot, "the RPU's matrix unit only multiplies floats");
+  Sizes shape = getShape(result);
+  bool isWide = staysWide(result);
+  Stored target = isWide && stored.lookup(seed).isWide
+                      ? stored[seed]
+                      : Stored::allocate(b, shape, getSumLayout(shape), isWide);
+  int rows = shape.size() - 2, columns = rows + 1;
+  Sizes lhsShape = getShape(dot->getOperand(0));
+  int64_t step = std::min(lhsShape[columns], kSide);
+
+  forEachFragment(b, shape, target.layout, [&](const Fragment &part) {
+    Value to = target.locate(b, part.origin);
+    beginSum(target, to, seed, part);
+    createLoop(i32(b, 0), i32(b, lhsShape[columns]), step, [&](Expr depth) {
+      // Both operands have the depth on their lanes.
+      auto readOperand = [&](unsigned side, Axis threads, int depthDim) {
+        Value operand = dot->getOperand(side);
+        Fragment source{{threads, Axis::along(getShape(operand), depthDim)},
+                        part.origin};
+        source.origin[depthDim] = depth;
+        return keepLanes(b, evaluate(operand, source), step);
+      };
+      Value lhs = readOperand(0, part.threads, columns),
+            rhs = readOperand(1, part.lanes, rows);
+      MultiplyOp::create(b, to, lhs, rhs, isWide);
+    });
+  });
+  stored[result] = target;
+}
+
+} // namespace flagtree::rpu

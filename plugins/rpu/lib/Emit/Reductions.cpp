@@ -1,0 +1,120 @@
+#include "Emit/Emitter.h"
+
+using namespace mlir;
+
+namespace flagtree::rpu {
+
+/// `part` of a reduction's result, as the first elements that go into it.
+static Fragment findFirst(Builder &b, tile::ReduceOp reduce,
+                          const Fragment &part) {
+  SmallVector<int64_t> dims =
+      llvm::to_vector(llvm::seq<int64_t>(part.origin.size()));
+  dims.insert(dims.begin() + reduce.getAxis(), -1);
+  return part.permute(b, dims);
+}
+
+/// Calls `body` on each fragment along the axis, from number `skipped` on.
+static void forEachStep(Builder &b, tile::ReduceOp reduce, Fragment part,
+                        int skipped,
+                        function_ref<void(const Fragment &)> body) {
+  int64_t axis = reduce.getAxis(), span = part.getSpan(axis),
+          size = getShape(reduce->getOperand(0))[axis];
+  if (skipped * span < size)
+    createLoop(i32(b, skipped * span), i32(b, size), span, [&](Expr index) {
+      part.origin[axis] = index;
+      body(part);
+    });
+}
+
+/// The matrix unit adds in `f32`, as it multiplies by ones.
+Value Emitter::sumVectors(tile::ReduceOp reduce, const Fragment &first) {
+  bool takesThreads = first.threads.dim == int(reduce.getAxis());
+  Value total = AllocOp::create(b, 1), ones = keepLanes(b, f16(b, 1), kSide);
+  BeginSumOp::create(b, total, Value(), false, false, getScale(reduce));
+  forEachStep(b, reduce, first, 0, [&](const Fragment &part) {
+    Value terms =
+        keepLanes(b, evaluate(reduce->getOperand(0), part), part.lanes.extent);
+    // As the right operand, each thread's sum lands in a lane.
+    MultiplyOp::create(b, total, takesThreads ? ones : terms,
+                       takesThreads ? terms : ones, false);
+  });
+  if (!takesThreads)
+    return total;
+  Value parts = keepLanes(b, total, first.threads.extent);
+  total = AllocOp::create(b, 1);
+  BeginSumOp::create(b, total, Value(), false, false, 0);
+  MultiplyOp::create(b, total, parts, ones, false);
+  return total;
+}
+
+Value Emitter::reduceVectors(tile::ReduceOp reduce, const Fragment &first) {
+  if (isFloatSum(reduce))
+    return sumVectors(reduce, first);
+  Block &combiner = reduce.getCombiner().front();
+  auto combine = [&](Value lhs, Value rhs) {
+    IRMapping vectors;
+    vectors.map(combiner.getArguments(), ValueRange{lhs, rhs});
+    auto find = [&](Value source) {
+      return vectors.contains(source) ? vectors.lookup(source) : scalar(source);
+    };
+    for (Operation &op : combiner.without_terminator()) {
+      Value result =
+          applyToVectors(b, &op, llvm::map_to_vector(op.getOperands(), find));
+      vectors.map(op.getResult(0), result ? result : refuse(&op));
+    }
+    return find(combiner.getTerminator()->getOperand(0));
+  };
+  Value input = reduce->getOperand(0), total = copy(b, evaluate(input, first));
+  forEachStep(b, reduce, first, 1, [&](const Fragment &part) {
+    copy(b, combine(total, evaluate(input, part)), total);
+  });
+  total = reduceLanes(b, total, first.lanes.extent, combine);
+  return first.threads.dim == int(reduce.getAxis())
+             ? reduceLanes(b, transpose(b, total), first.threads.extent,
+                           combine)
+             : total;
+}
+
+Values Emitter::reduceElements(tile::ReduceOp reduce, const Fragment &part) {
+  Fragment source = findFirst(b, reduce, part);
+  auto readInputs = [&] {
+    return llvm::map_to_vector(reduce.getInputs(), [&](Value input) {
+      return Value(getElement(input, source));
+    });
+  };
+  return createLoop(
+      i32(b, 1), i32(b, getShape(reduce->getOperand(0))[reduce.getAxis()]), 1,
+      readInputs(), [&](Expr index, ValueRange sofar) {
+        source.origin[reduce.getAxis()] = index;
+        Values arguments(sofar);
+        arguments.append(readInputs());
+        return applyBlock(reduce.getCombiner().front(), arguments);
+      });
+}
+
+/// Returns false for a reduction that is left to the scalar unit.
+bool Emitter::emitReduce(tile::ReduceOp reduce) {
+  Value result = reduce->getResult(0);
+  if (reduce->getNumResults() != 1 || !isFloat(result) ||
+      !llvm::all_of(llvm::make_pointer_range(
+                        reduce.getCombiner().front().without_terminator()),
+                    isVectorOperation))
+    return false;
+  Sizes shape = getShape(reduce->getOperand(0));
+  Stored target = Stored::allocate(
+      b, getShape(result), {Layout::getDense(getShape(result)).lanes, {}});
+  forEachFragment(b, target.shape, target.layout, [&](const Fragment &part) {
+    Fragment first = findFirst(b, reduce, part);
+    first.lanes = Axis::along(shape, reduce.getAxis());
+    if (!first.threads)
+      first.threads = Axis::along(shape, reduce.getAxis(), kSideBits);
+    copy(b, reduceVectors(reduce, first), target.locate(b, part.origin));
+  });
+  if (isTile(result))
+    stored[result] = target;
+  else
+    scalars.map(result, getLane(b, target.first, i32(b, 0)));
+  return true;
+}
+
+} // namespace flagtree::rpu

@@ -1,0 +1,136 @@
+"""TTIR to tile IR to Layer0 C++, and from there to the chip's code or the host's."""
+
+from __future__ import annotations
+
+import functools
+import json
+import logging
+import os
+import struct
+from pathlib import Path
+from typing import Any
+
+from triton.backends.compiler import GPUTarget
+from triton.runtime.errors import OutOfResources
+
+from flagtree import BackendError, simulation
+from flagtree.compiler import Options, Stage, TileBackend, as_text, digest_code
+from flagtree_rpu import _native, simulator, toolchain
+
+DEVICE = Path("/dev/rpu")
+#: 384 vectors of 32 bytes, in each of 16 threads. Public sources give 384 and 400.
+VECTOR_BYTES, VECTOR_MEMORY_BYTES = 512, 384 * 512
+PRECISION = (
+    "fp32 values are held in fp16 and rounded after each operation; "
+    "sums and matrix products accumulate in fp32"
+)
+_ARCH = "rpu-v1"
+_TIDY = "canonicalize,cse"
+
+
+def target(chip: str = "") -> GPUTarget:
+    if chip not in ("", "v1", _ARCH):
+        raise BackendError(f"there is no RPU {chip!r}: write 'rpu'")
+    return GPUTarget("rpu", os.environ.get("RPU_ARCH", "").strip() or _ARCH, 1)
+
+
+def is_on(variable: str) -> bool:
+    return os.environ.get(variable, "").strip().lower() in ("1", "true", "yes", "on")
+
+
+def _wants_elf() -> bool:
+    # The runtime loads nothing else.
+    return is_on("RPU_OUTPUT_ELF") or DEVICE.exists() or is_on("TRITON_RPU_ACTIVE")
+
+
+def _make_tile_ir(ttir: object, metadata: dict[str, Any]) -> str:
+    return _native.lower(as_text(ttir), "flagtree-lower-to-tile-ir")[0]
+
+
+def _make_layer0(tile_ir: object, metadata: dict[str, Any]) -> str:
+    text, facts = _native.lower(
+        as_text(tile_ir),
+        f"flagtree-rpu-inline-fallbacks,{_TIDY},flagtree-rpu-narrow-floats,"
+        "flagtree-rpu-expand-math,flagtree-define-arithmetic,canonicalize,"
+        f"flagtree-rpu-emit-layer0,{_TIDY},flagtree-rpu-legalize-integers,{_TIDY},"
+        f"flagtree-rpu-plan-vectors,{_TIDY}",
+    )
+    metadata.update(json.loads(facts), precision=PRECISION)
+    metadata["shared"] = metadata.pop("vectors") * VECTOR_BYTES
+    if metadata["shared"] > VECTOR_MEMORY_BYTES:
+        raise OutOfResources(metadata["shared"], VECTOR_MEMORY_BYTES, "vector memory")
+    return text
+
+
+def _make_source(layer0: object, metadata: dict[str, Any]) -> str:
+    return _native.lower_to_source(as_text(layer0), "")[0]
+
+
+def _make_host_code(source: object, metadata: dict[str, Any]) -> bytes:
+    metadata["has_device_binary"] = False
+    return simulator.compile_kernel(metadata["entry"], as_text(source))
+
+
+@functools.cache
+def _warn_of_missing_binary() -> None:
+    logging.getLogger("flagtree").warning(
+        "flagtree: %s, and compilation stops at 'rpurc'. Remedy: %s",
+        toolchain.MISSING,
+        toolchain.REMEDY,
+    )
+
+
+def _make_nothing(source: object, metadata: dict[str, Any]) -> bytes:
+    metadata["has_device_binary"] = False
+    _warn_of_missing_binary()
+    return b""
+
+
+def _list_vendor_stages(vendor: toolchain.Toolchain) -> list[tuple[str, Stage]]:
+    """Triton keeps only its last stage as bytes, so the others are hexadecimal."""
+    made: dict[str, bytes] = {}
+
+    def compile_source(source: object, metadata: dict[str, Any]) -> None:
+        if made:
+            return
+        entry, text = metadata["entry"], as_text(source)
+        made["elf"] = (
+            vendor.compile_elf(entry, text) if _wants_elf() or not vendor.assembler else b""
+        )
+        made["code"] = vendor.compile_instructions(entry, text) if vendor.assembler else made["elf"]
+        metadata.update(has_device_binary=True, elf=made["elf"].hex())
+
+    def make(stage: str, source: object, metadata: dict[str, Any]) -> str | bytes:
+        compile_source(source, metadata)
+        if stage == "rpuinstr":
+            return "".join(f"{word:016x}\n" for (word,) in struct.iter_unpack("<Q", made["code"]))
+        return made["elf"].hex() if stage == "rpuelf" else made["code"]
+
+    names = ["rpuinstr"] * bool(vendor.assembler) + ["rpuelf"] * _wants_elf() + ["rpubin"]
+    return [(name, functools.partial(make, name)) for name in names]
+
+
+class RpuBackend(TileBackend):
+    binary_name = "hostcode" if simulation.is_requested() else "rpubin"
+
+    @staticmethod
+    def supports_target(target: GPUTarget) -> bool:
+        return bool(target.backend == "rpu")
+
+    def hash(self) -> str:
+        if simulation.is_requested():
+            tools = simulator.digest()
+        else:
+            tools = f"{(vendor := toolchain.find()) and vendor.version}-{_wants_elf()}"
+        return f"{digest_code('flagtree_rpu', _native.__name__)}-{tools}-{self.binary_ext}"
+
+    def get_stages(self, options: Options) -> list[tuple[str, Stage]]:
+        stages: list[tuple[str, Stage]] = [
+            ("tileir", _make_tile_ir),
+            ("rpuexec", _make_layer0),
+            ("rpurc", _make_source),
+        ]
+        if simulation.is_requested():
+            return [*stages, (self.binary_name, _make_host_code)]
+        vendor = toolchain.find()
+        return stages + (_list_vendor_stages(vendor) if vendor else [("rpubin", _make_nothing)])
