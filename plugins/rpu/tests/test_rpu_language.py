@@ -126,6 +126,8 @@ SHAPES = {
     "tl.split(tl.reshape(x, (R, C // 2, 2)))[1]": lambda x: x[:, 1::2],
     "x - tl.max(x, 0)[None, :] + tl.min(x, 1)[:, None]": lambda x: x - x.amax(0) + x.amin(1, True),
     "tl.sum(x, 0) + tl.sum(x)": lambda x: x.sum(0) + x.sum(),
+    "tl.cumsum(x, 1) + tl.cumsum(x, 0, reverse=True)": lambda x: x.cumsum(1) + x.flip(0).cumsum(0).flip(0),
+    "tl.cumsum((x * 4).to(tl.int64), 1, reverse=True)": lambda x: 4 * x.flip(1).cumsum(1).flip(1),
     "tl.argmax(x, 1)": lambda x: x.argmax(1),
     "tl.sum((x > 0).to(tl.int32), 0)": lambda x: (x > 0).sum(0),
     "tl.gather(x, (tl.abs(x) * 9).to(tl.int32) % C, 1)": lambda x: x.gather(1, (x.abs() * 9).long() % x.shape[1]),

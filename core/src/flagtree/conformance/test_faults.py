@@ -119,6 +119,7 @@ def test_an_assertion_that_holds():
 
 
 def test_a_failed_assertion_names_its_message_and_line():
+    look_up.warmup(random(32), torch.arange(32), poisoned(32), grid=(4,))
     # In a process of its own, as a GPU's context does not survive it.
     program = f"import {__name__} as faults; faults.fail_an_assertion()"
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

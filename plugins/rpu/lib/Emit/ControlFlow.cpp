@@ -14,19 +14,15 @@ static SmallVector<Type> getScalarTypes(ValueRange sources) {
   return types;
 }
 
-std::optional<Stored> Emitter::makeHome(Operation *op, Value example) {
-  if (!isTile(example))
-    return std::nullopt;
-  if (!isFloat(example))
-    refuse(op, "on the RPU, a loop or a branch cannot pass on a tile of "
-               "integers, booleans or pointers, "
-               "unless each step adds one number to all of it");
-  return Stored::allocate(b, getShape(example), chooseLayout(example));
+std::optional<Stored> Emitter::makeHome(Value example) {
+  return isTile(example) ? std::optional(Stored::allocateFor(
+                               b, example, chooseLayout(example)))
+                         : std::nullopt;
 }
 
-Emitter::Channel Emitter::openChannel(Operation *op, ValueRange examples) {
+Emitter::Channel Emitter::openChannel(ValueRange examples) {
   return llvm::map_to_vector<1>(
-      examples, [&](Value example) { return makeHome(op, example); });
+      examples, [&](Value example) { return makeHome(example); });
 }
 
 Values Emitter::send(const Channel &channel, ValueRange sources) {
@@ -43,7 +39,7 @@ Values Emitter::sendBack(const Channel &channel, ValueRange sources) {
   Channel way = channel;
   for (auto [source, home] : llvm::zip_equal(sources, way))
     if (home && (!stored.contains(source) || isa<BlockArgument>(source)))
-      home = Stored::allocate(b, home->shape, home->layout);
+      home = Stored::allocateFor(b, source, home->layout);
   // Those that take a detour may read the others' homes, so they go first.
   for (auto [source, home, detour] : llvm::zip_equal(sources, channel, way))
     if (home && detour->first != home->first)
@@ -74,7 +70,7 @@ void Emitter::emitFor(scf::ForOp loop) {
   for (auto [index, initial] : llvm::enumerate(loop.getInitArgs())) {
     Sizes shape = getShape(initial);
     channel.push_back(
-        !onlyAccumulates(loop, index) ? makeHome(loop, initial)
+        !onlyAccumulates(loop, index) ? makeHome(initial)
         : stored.lookup(initial).isWide
             ? stored[initial]
             : Stored::allocate(b, shape, getSumLayout(shape), /*isWide=*/true));
@@ -123,8 +119,8 @@ void Emitter::emitFor(scf::ForOp loop) {
 }
 
 void Emitter::emitWhile(scf::WhileOp loop) {
-  Channel before = openChannel(loop, loop.getInits()),
-          after = openChannel(loop, loop.getResults());
+  Channel before = openChannel(loop.getInits()),
+          after = openChannel(loop.getResults());
   auto twin =
       scf::WhileOp::create(b, getScalarTypes(loop.getResults()),
                            send(before, loop.getInits()), nullptr, nullptr);
@@ -143,7 +139,7 @@ void Emitter::emitWhile(scf::WhileOp loop) {
 }
 
 void Emitter::emitIf(scf::IfOp branch) {
-  Channel channel = openChannel(branch, branch.thenYield().getResults());
+  Channel channel = openChannel(branch.thenYield().getResults());
   auto emitSide = [&](Block *block) {
     if (!block)
       return Values();

@@ -23,20 +23,48 @@ Fragment Emitter::pinToThread(const Fragment &part) {
   return own;
 }
 
+void Emitter::writeIntegers(const Stored &target, Value tile,
+                            const Fragment &part) {
+  constexpr int kOne = 0x3c00;
+  createLoop(i32(b, 0), i32(b, part.lanes.extent), 1, [&](Expr lane) {
+    Expr bits = getElement(tile, part.at(&Layout::lanes, lane))
+                    .unsignedTo(b.getI64Type());
+    for (int plane = 0; plane < target.planes; ++plane) {
+      Expr fraction = (bits >> plane * kPlaneBits).to(b.getI32Type()) &
+                      llvm::maxUIntN(kPlaneBits);
+      copyLanes(b, HalfOp::create(b, fraction | kOne),
+                target.getPlane(b, plane).locate(b, part.origin),
+                selectLane(part.lanes, lane));
+    }
+  });
+}
+
+Expr Emitter::readInteger(const Stored &tile, Type type, const Fragment &part) {
+  Expr bits = Expr::constant(b, b.getI64Type(), 0);
+  for (int plane = 0; plane < tile.planes; ++plane) {
+    Expr held(b,
+              BitsOp::create(b, getLane(b, read(tile.getPlane(b, plane), part),
+                                        i32(b, 0))));
+    bits = bits | ((held & llvm::maxUIntN(kPlaneBits)).to(b.getI64Type())
+                   << plane * kPlaneBits);
+  }
+  return bits.to(type);
+}
+
 Expr Emitter::getElement(Value tile, const Fragment &part) {
+  Type type = getElementTypeOrSelf(tile);
   if (isRefused)
-    return Expr::constant(b,
-                          getElementTypeOrSelf(tile).isIndex()
-                              ? b.getI32Type()
-                              : getElementTypeOrSelf(tile),
-                          0);
+    return Expr::constant(b, type.isIndex() ? b.getI32Type() : type, 0);
   if (!isTile(tile))
     return scalar(tile);
   Operation *op = tile.getDefiningOp();
-  if (isFloat(tile) && !part.isUniform)
+  if ((isFloat(tile) || stored.contains(tile)) && !part.isUniform)
     return {b, refuse(op ? op : *tile.user_begin(),
-                      "the RPU cannot rearrange integers or booleans that "
-                      "depend on these floats")};
+                      "the RPU cannot reshape, join, split or gather integers "
+                      "or booleans that depend on this tile",
+                      type)};
+  if (!isFloat(tile) && stored.contains(tile))
+    return readInteger(stored.lookup(tile), type, part);
   if (isFloat(tile))
     return {b, getLane(b, evaluate(tile, part), i32(b, 0))};
 
@@ -110,6 +138,8 @@ Values Emitter::computeElement(Operation *op, const Fragment &part) {
     return computeGeneric(generic, part);
   if (auto reduce = dyn_cast<tile::ReduceOp>(op))
     return reduceElements(reduce, part);
+  if (auto scan = dyn_cast<tile::ScanOp>(op))
+    return scanElements(scan, part);
   if (isa<tile::LoadOp, tile::GatherOp>(op))
     return {loadElement(op, part)};
 

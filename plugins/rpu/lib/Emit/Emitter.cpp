@@ -7,7 +7,7 @@ using namespace mlir;
 namespace flagtree::rpu {
 
 /// These bound the recursion that computes a tile where it is used.
-static constexpr int kMostFused = 16, kDeepestIntegers = 400;
+static constexpr int kMostFused = 16, kDeepestIntegers = 200;
 /// A shorter single dimension is taken for that of a matrix's rows.
 static constexpr int64_t kMostRows = 128;
 
@@ -74,7 +74,7 @@ Layout Emitter::chooseLayout(Value tile, int budget) {
 Stored Emitter::reserve(Value tile, Layout layout) {
   auto found = reserved.find(tile);
   return found != reserved.end() ? found->second
-                                 : Stored::allocate(b, getShape(tile), layout);
+                                 : Stored::allocateFor(b, tile, layout);
 }
 
 void Emitter::write(const Stored &target, Value tile) {
@@ -84,6 +84,8 @@ void Emitter::write(const Stored &target, Value tile) {
   if (target.isWide)
     return convert(target, tile);
   forEachFragment(b, target.shape, target.layout, [&](const Fragment &part) {
+    if (!isFloat(tile))
+      return writeIntegers(target, tile, part);
     Value to = target.locate(b, part.origin);
     copy(b, evaluate(tile, part, to), to);
   });
@@ -91,7 +93,9 @@ void Emitter::write(const Stored &target, Value tile) {
 
 void Emitter::write(const Stored &target, const Stored &source) {
   forEachFragment(b, target.shape, target.layout, [&](const Fragment &part) {
-    copy(b, read(source, part), target.locate(b, part.origin));
+    for (int plane = 0; plane < target.planes; ++plane)
+      copy(b, read(source.getPlane(b, plane), part),
+           target.getPlane(b, plane).locate(b, part.origin));
   });
 }
 
@@ -118,7 +122,6 @@ static bool isUsedOnce(Value tile) {
 static StringRef explain(Operation *op) {
   return TypeSwitch<Operation *, StringRef>(op)
       .Case([](tile::AtomicOp) { return "the RPU has no atomic operations"; })
-      .Case([](tile::ScanOp) { return "scans are not supported on the RPU"; })
       .Case([](tile::HistogramOp) {
         return "tl.histogram is not supported on the RPU";
       })
@@ -142,6 +145,7 @@ void Emitter::emit(Operation *op) {
             return isFloat(load) && (emitLoad(load), true);
           })
           .Case([&](tile::ReduceOp reduce) { return emitReduce(reduce); })
+          .Case([&](tile::ScanOp scan) { return emitRunningSum(scan); })
           .Case<linalg::MatmulOp, linalg::BatchMatmulOp>(
               [&](auto) { return emitDot(op), true; })
           .Case([](tensor::EmptyOp) { return true; })
@@ -157,15 +161,13 @@ void Emitter::emit(Operation *op) {
   int depth = 0;
   for (Value operand : op->getOperands())
     depth = std::max(depth, depths.lookup(operand) + 1);
-  if (depth > kDeepestIntegers)
-    return (void)refuse(op, "the RPU computes a tile of integers in at most " +
-                                Twine(kDeepestIntegers) + " steps");
   bool isFree =
       isa<arith::ConstantOp, tensor::SplatOp>(op) || findOperandDims(op);
   for (Value result : op->getResults()) {
     depths[result] = depth;
-    if (isFloat(result) && (isa<tile::GatherOp>(op) || depth > kMostFused ||
-                            !(isFree || isUsedOnce(result))))
+    if (isa<tile::ReduceOp, tile::ScanOp>(op) || depth > kDeepestIntegers ||
+        (isFloat(result) && (isa<tile::GatherOp>(op) || depth > kMostFused ||
+                             !(isFree || isUsedOnce(result)))))
       store(result);
   }
 }

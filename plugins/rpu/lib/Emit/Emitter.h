@@ -60,6 +60,9 @@ private:
   // Elements.cpp: the one element of any tile that a thread has in a fragment
   // without lanes.
   Expr getElement(mlir::Value tile, const Fragment &part);
+  void writeIntegers(const Stored &target, mlir::Value tile,
+                     const Fragment &part);
+  Expr readInteger(const Stored &tile, mlir::Type type, const Fragment &part);
   Values computeElement(mlir::Operation *op, const Fragment &part);
   Values computeGeneric(mlir::linalg::GenericOp generic, const Fragment &part);
   Values applyBlock(mlir::Block &block, mlir::ValueRange arguments,
@@ -86,6 +89,10 @@ private:
   mlir::Value sumVectors(tile::ReduceOp reduce, const Fragment &first);
   Values reduceElements(tile::ReduceOp reduce, const Fragment &part);
 
+  // Scans.cpp.
+  bool emitRunningSum(tile::ScanOp scan);
+  Values scanElements(tile::ScanOp scan, const Fragment &part);
+
   // Dots.cpp.
   void emitDot(mlir::Operation *dot);
   /// Whether `sum` is only added to by products, and so may stay `f32`.
@@ -96,8 +103,8 @@ private:
   void convert(const Stored &target, mlir::Value tile);
 
   // ControlFlow.cpp.
-  std::optional<Stored> makeHome(mlir::Operation *op, mlir::Value example);
-  Channel openChannel(mlir::Operation *op, mlir::ValueRange examples);
+  std::optional<Stored> makeHome(mlir::Value example);
+  Channel openChannel(mlir::ValueRange examples);
   Values send(const Channel &channel, mlir::ValueRange sources);
   /// For the next step of a loop, whose tiles may depend on those that they
   /// replace.

@@ -76,16 +76,14 @@ Value Emitter::evaluateReshape(Operation *op, const Fragment &part) {
 
 Value Emitter::evaluateSelect(arith::SelectOp select, const Fragment &part,
                               Value to) {
-  Value mask =
-      createLoop(i32(b, 0), i32(b, part.lanes.extent), 1, Value(i32(b, 0)),
-                 [&](Expr lane, ValueRange sofar) {
-                   Expr holds = getElement(select.getCondition(),
-                                           part.at(&Layout::lanes, lane));
-                   return Values{holds.select(part.lanes ? i32(b, 1) << lane
-                                                         : i32(b, 0xffff),
-                                              i32(b, 0)) |
-                                 sofar[0]};
-                 })[0];
+  Value mask = createLoop(
+      i32(b, 0), i32(b, part.lanes.extent), 1, Value(i32(b, 0)),
+      [&](Expr lane, ValueRange sofar) {
+        Expr holds =
+            getElement(select.getCondition(), part.at(&Layout::lanes, lane));
+        return Values{holds.select(selectLane(part.lanes, lane), i32(b, 0)) |
+                      sofar[0]};
+      })[0];
   Value chosen = evaluate(select.getTrueValue(), part);
   to = copy(b, evaluate(select.getFalseValue(), part), to);
   copyLanes(b, chosen, to, mask);

@@ -82,6 +82,19 @@ Stored Stored::allocate(Builder &b, Sizes shape, Layout layout, bool isWide) {
           layout, isWide};
 }
 
+Stored Stored::allocateFor(Builder &b, Value tile, Layout layout) {
+  int planes = isFloat(tile) ? 1
+                             : llvm::divideCeil(getElementBits(tile.getType()),
+                                                kPlaneBits);
+  Sizes shape = getShape(tile);
+  return {AllocOp::create(b, layout.countFragments(shape) * planes), shape,
+          layout, false, planes};
+}
+
+Stored Stored::getPlane(Builder &b, int plane) const {
+  return {Expr(b, first) + plane * layout.countFragments(shape), shape, layout};
+}
+
 Value Stored::locate(Builder &b, ValueRange origin) const {
   Expr number = i32(b, 0);
   for (auto [dim, index, size] : llvm::enumerate(origin, shape))

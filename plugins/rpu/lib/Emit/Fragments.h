@@ -23,6 +23,11 @@ struct Axis {
   }
 };
 
+/// The mask of one lane, or of all if they hold the same.
+inline Expr selectLane(Axis lanes, Expr lane) {
+  return lanes ? lane.like(1) << lane : lane.like(0xffff);
+}
+
 struct Layout {
   Axis threads, lanes;
 
@@ -52,6 +57,8 @@ void forEachFragment(Builder &b, Sizes shape, Layout layout,
 /// The indices in `to` of the element that has `indices` in `from`.
 Values reindex(Builder &b, mlir::ValueRange indices, Sizes from, Sizes to);
 
+constexpr int kPlaneBits = 10;
+
 /// A tile in vector memory.
 struct Stored {
   mlir::Value first;
@@ -60,8 +67,15 @@ struct Stored {
   /// Whether its lanes are `f32`, which only the matrix unit reads.
   bool isWide = false;
 
+  /// Integers are cut into planes of `kPlaneBits`, each held as the fraction of
+  /// a float.
+  int planes = 1;
+
   static Stored allocate(Builder &b, Sizes shape, Layout layout,
                          bool isWide = false);
+  /// Room for the elements of `tile`.
+  static Stored allocateFor(Builder &b, mlir::Value tile, Layout layout);
+  Stored getPlane(Builder &b, int plane) const;
   /// The vector that holds the element at `origin`.
   mlir::Value locate(Builder &b, mlir::ValueRange origin) const;
 };

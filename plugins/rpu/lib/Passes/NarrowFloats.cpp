@@ -10,10 +10,10 @@ static constexpr double kGreatest = 65504, kLeast = 0x1p-24;
 static constexpr int kGreatestExponent = 15;
 
 bool isFloatSum(Operation *op) {
-  auto reduce = dyn_cast_or_null<tile::ReduceOp>(op);
-  if (!reduce || op->getNumResults() != 1)
+  if (!isa_and_present<tile::ReduceOp, tile::ScanOp>(op) ||
+      op->getNumResults() != 1)
     return false;
-  Block &body = reduce.getCombiner().front();
+  Block &body = op->getRegion(0).front();
   auto add = body.getTerminator()->getOperand(0).getDefiningOp<arith::AddFOp>();
   return add && llvm::all_of(body.getArguments(), [&](Value argument) {
            return llvm::is_contained(add->getOperands(), argument);
@@ -48,9 +48,9 @@ static void scaleMean(Builder &b, Operation *op) {
          isa_and_present<tensor::ExpandShapeOp, tensor::SplatOp>(
              mean.getDefiningOp()))
     mean = mean.getDefiningOp()->getOperand(0);
-  if (!isFloatSum(mean.getDefiningOp()) || !mean.hasOneUse())
-    return;
   auto sum = mean.getDefiningOp<tile::ReduceOp>();
+  if (!isFloatSum(sum) || !mean.hasOneUse())
+    return;
   int sign = isa<arith::DivFOp>(op) ? 1 : -1, scale;
   auto splat = factor.getDefiningOp<tensor::SplatOp>();
   auto count =

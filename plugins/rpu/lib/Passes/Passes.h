@@ -25,7 +25,7 @@ inline int getScale(mlir::Operation *op) {
   return scale ? scale.getInt() : 0;
 }
 
-/// Whether `op` is a reduction that only adds floats.
+/// Whether `op` is a reduction or a scan that only adds floats.
 bool isFloatSum(mlir::Operation *op);
 
 inline Expr i32(Builder &b, int64_t number) {

@@ -31,9 +31,9 @@ def ExpandMath : RpuPass<"expand-math"> {
 def EmitLayer0 : RpuPass<"emit-layer0"> {
   let summary = "Turn tiles into loops over vectors";
   let description = [{
-    Float tiles are in vector memory, or computed by their one user. Integer and
-    boolean tiles never exist: the scalar unit computes the elements that are
-    asked for. The kernel's parameters are its pointers and integers, the size of
+    Float tiles are in vector memory, or computed by their one user. Of integer and
+    boolean tiles, the scalar unit computes the elements that are asked for; they
+    are stored only if carried, reduced or scanned. The kernel's parameters are its pointers and integers, the size of
     the grid if it `takes_grid`, and then its floats.
   }];
 }
