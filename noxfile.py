@@ -29,7 +29,7 @@ SIMULATED_ASCEND = {"FLAGTREE_BACKEND": "ascend", "FLAGTREE_SIMULATE": "1"}
 PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
 
 nox.options.default_venv_backend = "none"
-nox.options.sessions = ["lint", "test", "cpu", "nvidia", "ascend_quick", "wheels"]
+nox.options.sessions = ["lint", "test", "cpu", "nvidia", "ascend_quick", "rpu", "wheels"]
 nox.options.sessions += [f"matrix(triton={release!r})" for release in ("3.6.0", RELEASES[-1])]
 
 
@@ -189,6 +189,19 @@ def ascend(session: nox.Session) -> None:
         install(session, "torch_npu==2.13.*")
         tests = "plugins/ascend/tests", CONFORMANCE, "--numprocesses=0"
         pytest(session, *tests, *session.posargs, FLAGTREE_BACKEND="ascend", FLAGTREE_SIMULATE="0")
+
+
+@nox.session
+def rpu(session: nox.Session) -> None:
+    """flagtree-rpu and its runner: in simulation, and on a board if there is one."""
+    install_everything(session)
+    filecheck(session, ROOT / "build/rpu", "plugins/rpu/tests/passes")
+    tests = "plugins/rpu/tests", "tools/launch_runner/tests", CONFORMANCE
+    seeds = os.environ.get("FLAGTREE_SEEDS", "0:60")
+    simulated = {"FLAGTREE_BACKEND": "rpu", "FLAGTREE_SIMULATE": "1", "RPU_LK_REQUIRE": "0"}
+    pytest(session, *tests, FLAGTREE_SEEDS=seeds, **simulated)
+    on_board = [f"plugins/rpu/tests/test_{name}.py" for name in ("board", "rpu_kernels")]
+    pytest(session, *on_board, "--numprocesses=0", "-rs", *session.posargs, FLAGTREE_SIMULATE="0")
 
 
 @once_per_run

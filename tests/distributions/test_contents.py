@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-plugins = pytest.mark.parametrize("plugin", ["ascend", "cpu", "nvidia"])
+plugins = pytest.mark.parametrize("plugin", ["ascend", "cpu", "nvidia", "rpu"])
 
 #: All of these are on the manylinux list.
 SYSTEM_LIBRARIES = {"libc.so.6", "libm.so.6", "libgcc_s.so.1", "libz.so.1"}
@@ -37,6 +37,14 @@ def test_sdists_carry_the_sdk(dist, plugin):
     with tarfile.open(find(dist, f"flagtree_{plugin}-*.tar.gz")) as sdist:
         files = [member.name for member in sdist if member.isfile()]
     assert any(name.endswith("/sdk/cmake/FlagTree.cmake") for name in files)
+
+
+def test_the_rpu_wheel_carries_what_the_simulation_builds(dist):
+    names = zipfile.ZipFile(find(dist, "flagtree_rpu-*.whl")).namelist()
+    parts = "entry.cpp", "include/__clang_rpu_builtin_vars.h", "lib/Warp.cpp", "runner/main.cpp"
+    assert {f"flagtree_rpu/sources/{part}" for part in parts} < set(names)
+    with tarfile.open(find(dist, "flagtree_rpu-*.tar.gz")) as sdist:
+        assert any(each.isfile() and "/launch_runner/src/" in each.name for each in sdist)
 
 
 @plugins

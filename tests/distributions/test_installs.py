@@ -14,6 +14,7 @@ PACKAGES = {
     "flagtree-ascend": "plugins/ascend",
     "flagtree-cpu": "plugins/cpu",
     "flagtree-nvidia": "plugins/nvidia",
+    "flagtree-rpu": "plugins/rpu",
 }
 STOCK_STATE = (
     "import triton; print(type(triton.backends.backends), sorted(triton.backends.backends))"

@@ -171,7 +171,8 @@ def test_what_a_subclass_prunes_never_runs(calls):
 
     seen = []
     triton.knobs.compilation.listener = lambda metadata, **_: seen.append(metadata["num_warps"])
-    Choosy(sized, sized.arg_names, by_warps(1, 2, 8), [], None, None, do_bench=time)[(0,)](Tensor(8192), 7)
+    tuned = Choosy(sized, sized.arg_names, by_warps(1, 2, 8), [], None, None, do_bench=time)
+    tuned[(0,)](Tensor(8192), 7)
     report(seen)
     """)
     assert calls(program) == [[1, 2]]

@@ -42,11 +42,15 @@ EXACT = {
     "tl.maximum(x, y)": torch.fmax,
     "tl.minimum(x, y, propagate_nan=tl.PropagateNan.ALL)": torch.minimum,
     "tl.abs(x)": lambda x, y: x.abs(),
-    "(x < y) + 2 * (x >= y).to(tl.int32) + 4 * (x != y).to(tl.int32)": lambda x, y: (x < y) + 2 * (x >= y) + 4 * (x != y),
+    "(x < y) + 2 * (x >= y).to(tl.int32) + 4 * (x != y).to(tl.int32)": lambda x, y: (
+        (x < y) + 2 * (x >= y) + 4 * (x != y)
+    ),
     "tl.where(x == y, x, -y)": lambda x, y: torch.where(x == y, x, -y),
-    "x.to(tl.int32) * 3": lambda x, y: (x.double().nan_to_num().clamp(-(2**31), 2**31 - 1).int() * 3),
-    "(x.to(tl.int16, bitcast=True) ^ 1).to(tl.float16, bitcast=True)": lambda x, y: (x.view(torch.int16) ^ 1).view(torch.float16),
-}  # fmt: skip
+    "x.to(tl.int32) * 3": lambda x, y: x.double().nan_to_num().clamp(-(2**31), 2**31 - 1).int() * 3,
+    "(x.to(tl.int16, bitcast=True) ^ 1).to(tl.float16, bitcast=True)": lambda x, y: (
+        x.view(torch.int16) ^ 1
+    ).view(torch.float16),
+}
 
 
 @pytest.mark.parametrize("expression", EXACT)
@@ -76,12 +80,20 @@ def divide(x, y):
 def test_integer_arithmetic(dtype, tmp_path):
     bits, is_signed = int(dtype.partition("int")[2]), dtype[0] == "i"
     operations = {
-        "x + y": operator.add, "x - y": operator.sub, "x * y": operator.mul, "x ^ y": operator.xor,
-        "x // y": divide, "x % y": lambda x, y: x - y * divide(x, y), "x < y": operator.lt,
-        "tl.maximum(x, y)": max, "x << n": lambda x, y: x << y % bits, "x >> n": lambda x, y: x >> y % bits,
-    }  # fmt: skip
+        "x + y": operator.add,
+        "x - y": operator.sub,
+        "x * y": operator.mul,
+        "x ^ y": operator.xor,
+        "x // y": divide,
+        "x % y": lambda x, y: x - y * divide(x, y),
+        "x < y": operator.lt,
+        "tl.maximum(x, y)": max,
+        "x << n": lambda x, y: x << y % bits,
+        "x >> n": lambda x, y: x >> y % bits,
+    }
     stores = [
-        f"tl.store(out_ptr + {8 * row} + byte, ({text}).to(tl.{dtype}).to(tl.int64) >> 8 * byte & 255)"
+        f"tl.store(out_ptr + {8 * row} + byte, "
+        f"({text}).to(tl.{dtype}).to(tl.int64) >> 8 * byte & 255)"
         for row, text in enumerate(operations)
     ]
     kernel = jit(
@@ -126,13 +138,17 @@ SHAPES = {
     "tl.split(tl.reshape(x, (R, C // 2, 2)))[1]": lambda x: x[:, 1::2],
     "x - tl.max(x, 0)[None, :] + tl.min(x, 1)[:, None]": lambda x: x - x.amax(0) + x.amin(1, True),
     "tl.sum(x, 0) + tl.sum(x)": lambda x: x.sum(0) + x.sum(),
-    "tl.cumsum(x, 1) + tl.cumsum(x, 0, reverse=True)": lambda x: x.cumsum(1) + x.flip(0).cumsum(0).flip(0),
+    "tl.cumsum(x, 1) + tl.cumsum(x, 0, reverse=True)": lambda x: (
+        x.cumsum(1) + x.flip(0).cumsum(0).flip(0)
+    ),
     "tl.cumsum((x * 4).to(tl.int64), 1, reverse=True)": lambda x: 4 * x.flip(1).cumsum(1).flip(1),
     "tl.argmax(x, 1)": lambda x: x.argmax(1),
     "tl.sum((x > 0).to(tl.int32), 0)": lambda x: (x > 0).sum(0),
-    "tl.gather(x, (tl.abs(x) * 9).to(tl.int32) % C, 1)": lambda x: x.gather(1, (x.abs() * 9).long() % x.shape[1]),
+    "tl.gather(x, (tl.abs(x) * 9).to(tl.int32) % C, 1)": lambda x: x.gather(
+        1, (x.abs() * 9).long() % x.shape[1]
+    ),
     "tl.dot(x, tl.trans(x))": lambda x: x.float() @ x.float().T,
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("rows, columns", [(4, 64), (32, 2)])

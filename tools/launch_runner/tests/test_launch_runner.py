@@ -85,6 +85,11 @@ def test_buffers_are_padded_with_zeros_to_256_bytes(files):
     assert_array_equal(read("sum"), (np.where(np.arange(256) < 129, X[:256], 0) + Y[:256])[:255])
 
 
+def test_pointers_into_one_buffer(files):
+    succeed("add", "hold:1540:x", "at:0:1028", "at:0:0", "at:0:514")
+    assert_array_equal(read("x"), np.append(X[:514], X[:256] + X[257:513]))
+
+
 def test_ddr_holds_more_than_the_scratchpad(files):
     np.append(np.zeros(128 * 70000, np.float16), X[:256]).tofile("large")
     succeed("copy_ddr", "ddr-out:512:copy", f"ddr-in:{256 * 70002}:large", "u32:70000")
@@ -128,6 +133,9 @@ def test_as_a_subdirectory_with_a_release_sdk(fails, tmp_path_factory, monkeypat
         (2, "unknown kind 'output'", "output:512:old"),
         (2, "the size must be an integer", "out:many:old"),
         (2, "not '-1'", "out:-1:old"),
+        (2, "after that buffer", "at:0:0"),
+        (2, "the offset must be an integer from 0 to 512", "hold:512:x at:0:514"),
+        (2, "an even byte", "hold:512:x at:0:1"),
         (2, "not '99999999999999999999'", "out:99999999999999999999:old"),
         (2, "expected out:BYTES:FILE", "out:512:"),
         (2, "from 0 to 65535", "u16:65536"),
@@ -231,7 +239,7 @@ def test_scalars_arrive_exactly_or_are_refused(words):
         assert out.read_bytes() == expected.ljust(8, b"\0") if is_valid else not out.exists()
 
 
-kinds = st.sampled_from(["in", "out", "inout", "ddr-out", "ddr-", "u16", "f16", "--grid", ""])
+kinds = st.sampled_from(["in", "out", "inout", "ddr-out", "ddr-", "at", "u16", "f16", "--grid", ""])
 fields = st.sampled_from(["512", "x", "new", "", "1,2"]) | st.text(
     st.characters(codec="utf-8", exclude_characters="\0/"), max_size=4
 )

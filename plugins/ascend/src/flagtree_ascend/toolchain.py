@@ -21,7 +21,7 @@ _COMPILER = "bishengir-compile"
 _FOLDERS_IN_CANN = ("bin", "tools/bishengir/bin", "compiler/bin", "compiler/ccec_compiler/bin")
 _DEFAULT_TIMEOUT_SECONDS = 600
 #: The solver that orders a core's pipelines takes cubic time. Past this many mentions of a
-#: tensor, the compiler's older and simpler pass does that, and its quadratic code motion is left out.
+#: tensor, the compiler's older and simpler pass does that, and its slow code motion is left out.
 _MOST_TENSORS_FOR_SOLVER = 400
 _INPUT = "kernel.mlir"
 

@@ -68,6 +68,15 @@ static StringRef findFormat(Operation *op) {
                                    : op->getName().stripDialect());
 }
 
+/// Hardware loops nest eight deep, and all threads must start them alike.
+static bool suitsHardware(scf::ForOp loop) {
+  int depth = 0;
+  for (Operation *op = loop; op; op = op->getParentOfType<scf::ForOp>())
+    ++depth;
+  return depth <= 8 && matchPattern(loop.getLowerBound(), m_Constant()) &&
+         matchPattern(loop.getStep(), m_Constant());
+}
+
 namespace {
 class Printer {
 public:
@@ -156,6 +165,8 @@ void Printer::printFor(scf::ForOp loop) {
     define(carried, spell(initial));
     names.try_emplace(result, spell(carried));
   }
+  if (suitsHardware(loop))
+    write("#pragma rpu_hwloop_ul");
   open(llvm::formatv(
       "for (unsigned int {0} = {1}; (int){0} < (int){2}; {0} += {3})",
       name(loop.getInductionVar()), spell(loop.getLowerBound()),

@@ -73,7 +73,8 @@ class _Memory:
             self.integers[key] = name
         if key in self.written and key in self.integers:
             raise ValueError(
-                f"the RPU cannot read integers from {self.integers[key]!r}, as the kernel writes its storage"
+                f"the RPU cannot read integers from {self.integers[key]!r}, "
+                "as the kernel writes its storage"
             )
         return f"at:{list(self.storages).index(key)}:{offset}"
 
@@ -84,13 +85,14 @@ class _Memory:
                 f"the storages of the tensors take {total} bytes, and the RPU's scratchpad "
                 f"has {_SCRATCHPAD_BYTES}. A view takes all of its storage"
             )
-        for key, data in self.storages.items():
-            data.tofile(Path(folder, str(key)))
-        return [f"hold:{data.nbytes}:{key}" for key, data in self.storages.items()]
+        for index, data in enumerate(self.storages.values()):
+            data.tofile(Path(folder, str(index)))
+        return [f"hold:{data.nbytes}:{index}" for index, data in enumerate(self.storages.values())]
 
     def restore(self, folder: str) -> None:
-        for key in self.written:
-            memoryview(self.storages[key])[:] = Path(folder, str(key)).read_bytes()
+        for index, (key, data) in enumerate(self.storages.items()):
+            if key in self.written:
+                memoryview(data)[:] = Path(folder, str(index)).read_bytes()
 
 
 def _start_command(metadata: Any) -> list[str]:
@@ -133,9 +135,8 @@ def make_launcher(source: Any, metadata: Any) -> launch.Launcher:
                 buffers = memory.save(folder) or ["hold:0:program"]
                 outcome = toolchain.run([*command, metadata.entry, *buffers, *words], folder)
                 if outcome.status != 0:
-                    raise LaunchError(
-                        f"launching {metadata.name!r}: {_RUNNER} {outcome.failure}\n{outcome.output}".strip()
-                    )
+                    failure = f"{_RUNNER} {outcome.failure}\n{outcome.output}".strip()
+                    raise LaunchError(f"launching {metadata.name!r}: {failure}")
                 memory.restore(folder)
 
         return _native.Launcher(signature, run)

@@ -41,12 +41,16 @@ def build(command: list[str], entry: str, source: str, product: str) -> bytes:
     )
 
 
+def _describe_file(path: str) -> str:
+    file = Path(path).stat()
+    return f"{path}-{file.st_size}-{file.st_mtime_ns}"
+
+
 @functools.cache
-def identify(program: str) -> str:
-    """For a cache key. Not every tool tells its version."""
-    file = Path(program).stat()
+def identify(compiler: str) -> str:
+    """For a cache key. A wrapper stays the same file when what it wraps changes."""
     with tempfile.TemporaryDirectory() as folder:
-        return f"{program}-{file.st_size}-{file.st_mtime_ns}-{run([program, '--version'], folder).output}"
+        return _describe_file(compiler) + run([compiler, "--version"], folder).output
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,8 @@ class Toolchain:
 
     @property
     def version(self) -> str:
-        return "".join(identify(tool) for tool in (self.compiler, self.assembler) if tool)
+        # The assembler takes any option for a file's name.
+        return identify(self.compiler) + (_describe_file(self.assembler) if self.assembler else "")
 
     def _list_flags(self, is_elf: bool) -> list[str]:
         if not self.assembler:
