@@ -30,7 +30,8 @@ PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
 
 nox.options.default_venv_backend = "none"
 nox.options.sessions = ["lint", "test", "cpu", "nvidia", "ascend_quick", "rpu", "wheels"]
-nox.options.sessions += [f"matrix(triton={release!r})" for release in ("3.6.0", RELEASES[-1])]
+# The other sessions have the newest release.
+nox.options.sessions += ["matrix(triton='3.6.0')"]
 
 
 def run(session: nox.Session, tool: str, *arguments: str | Path, **environment: str) -> None:

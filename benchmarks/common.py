@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+DOCS = EXAMPLES.with_name("docs")
 
 Work = Callable[[], object]
 
@@ -42,3 +43,23 @@ def format_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     print(format_table(header, rows), end="\n\n")
+
+
+def plot_speeds(series: dict[str, dict[str, float]], title: str, peer: str, path: Path) -> None:
+    """A bar for each kernel in each series."""
+    from matplotlib import figure, rc_context
+
+    kernels, height = list(next(iter(series.values()))), 0.8 / len(series)
+    drawing = figure.Figure((8, 1 + len(kernels) * len(series) / 8), layout="constrained")
+    axes = drawing.subplots()
+    for index, (label, speeds) in enumerate(series.items()):
+        places = [place + height * (index + 0.5) - 0.4 for place in range(len(kernels))]
+        axes.barh(places, [speed - 1 for speed in speeds.values()], height, left=1, label=label)
+    axes.set(xscale="log", xlabel=f"speed, as a multiple of {peer}", title=title)
+    axes.set_xticks([1, 1.5, 2, 3, 5, 10, 15], ["1", "1.5", "2", "3", "5", "10", "15"])
+    axes.set_yticks(range(len(kernels)), kernels)
+    axes.set_ylim(len(kernels), -1)
+    axes.minorticks_off()
+    axes.legend()
+    with rc_context({"svg.fonttype": "none"}):
+        drawing.savefig(path, metadata={"Date": None})

@@ -17,9 +17,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from common import format_table
+from common import DOCS, format_table, plot_speeds
 
-DOCS = Path(__file__).resolve().parents[1] / "docs"
 TURNS = 5
 HEADLINES = [
     ("prepare_matmul", 4000, 4008, 4008),
@@ -87,25 +86,6 @@ def measure(sides: Sides, *preparation: object) -> Row:
 
 def average(rows: list[Row]) -> float:
     return statistics.geometric_mean(row.speed for row in rows)
-
-
-def plot(machine: str, suite: dict[str, list[Row]], path: Path) -> None:
-    from matplotlib import figure, rc_context
-
-    drawing = figure.Figure((8, 1 + len(suite) / 4), layout="constrained")
-    axes = drawing.subplots()
-    for index, kind in enumerate(("aligned", "ragged")):
-        speeds = [rows[index].speed for rows in suite.values()]
-        places = [place + 0.4 * index - 0.2 for place in range(len(suite))]
-        axes.barh(places, [speed - 1 for speed in speeds], 0.4, left=1, label=f"{kind} sizes")
-    axes.set(xscale="log", xlabel="speed, as a multiple of stock Triton's", title=machine)
-    axes.set_xticks([1, 1.5, 2, 3, 5, 10, 15], ["1", "1.5", "2", "3", "5", "10", "15"])
-    axes.set_yticks(range(len(suite)), list(suite))
-    axes.set_ylim(len(suite), -1)
-    axes.minorticks_off()
-    axes.legend()
-    with rc_context({"svg.fonttype": "none"}):
-        drawing.savefig(path, metadata={"Date": None})
 
 
 def report_kernels(headlines: list[Row], suite: dict[str, list[Row]]) -> list[str]:
@@ -179,7 +159,11 @@ def main() -> None:
     ]
     print(*host, sep="\n")
     (arguments.out / "nvidia-speed.md").write_text("\n\n".join(parts) + "\n")
-    plot(machine, suite, arguments.out / "nvidia-speed.svg")
+    speeds = {
+        f"{kind} sizes": {name: rows[index].speed for name, rows in suite.items()}
+        for index, kind in enumerate(("aligned", "ragged"))
+    }
+    plot_speeds(speeds, machine, "stock Triton's", arguments.out / "nvidia-speed.svg")
 
 
 if __name__ == "__main__":

@@ -33,10 +33,10 @@ class Case:
         with torch.device(self.outputs[0].device):
             references = self.reference()
         for index, (output, expected) in enumerate(zip(self.outputs, references, strict=True)):
-            _compare(output, expected.detach(), f"{self.label}: output {index}")
+            compare(output, expected.detach(), f"{self.label}: output {index}")
 
 
-def _compare(output: torch.Tensor, expected: torch.Tensor, subject: str) -> None:
+def compare(output: torch.Tensor, expected: torch.Tensor, subject: str) -> None:
     if output.shape != expected.shape:
         raise AssertionError(f"{subject} has shape {output.shape}, not {expected.shape}")
     # Cancellation leaves errors in proportion to the row, however small the element is.
