@@ -62,7 +62,21 @@ def test_exact_operations(expression, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["exp", "exp2", "log", "log2", "log10", "sqrt", "rsqrt", "tanh", "erf"]
+    "name",
+    [
+        "exp",
+        "exp2",
+        "log",
+        "log2",
+        "log10",
+        "log1p",
+        "floor",
+        "ceil",
+        "sqrt",
+        "rsqrt",
+        "tanh",
+        "erf",
+    ],
 )
 def test_functions(name, tmp_path):
     x = HALVES[::16].contiguous()
@@ -142,6 +156,8 @@ SHAPES = {
         x.cumsum(1) + x.flip(0).cumsum(0).flip(0)
     ),
     "tl.cumsum((x * 4).to(tl.int64), 1, reverse=True)": lambda x: 4 * x.flip(1).cumsum(1).flip(1),
+    "tl.flip(tl.max(x, 0), 0)": lambda x: x.amax(0).flip(0),
+    "tl.where(tl.reshape(x > 0, (C, R)), 1.0, 2.0)": lambda x: 2 - 1 * (x > 0).reshape(x.T.shape),
     "tl.argmax(x, 1)": lambda x: x.argmax(1),
     "tl.sum((x > 0).to(tl.int32), 0)": lambda x: (x > 0).sum(0),
     "tl.gather(x, (tl.abs(x) * 9).to(tl.int32) % C, 1)": lambda x: x.gather(
@@ -193,7 +209,7 @@ def test_loops_and_branches_that_carry_tiles():
 @triton.jit
 def shift(x_ptr, out_ptr, factor):
     lanes = tl.arange(0, 32)
-    tl.store(out_ptr + lanes, tl.load(x_ptr + lanes) * factor)
+    tl.store(out_ptr + lanes, tl.load(x_ptr + lanes).to(tl.float32) * factor)
     tl.store(out_ptr + 32 + lanes, tl.load(x_ptr + lanes))
 
 
@@ -206,10 +222,43 @@ def test_arguments_that_share_memory():
     assert_close(x, expected, 0)
 
 
+def test_storages_that_overlap():
+    x = random(128).numpy()
+    expected = torch.tensor(x)
+    expected[16:48] = expected[:32] * 2
+    expected[48:80] = expected[:32]
+    shift[(1,)](torch.from_numpy(x[:32]), torch.from_numpy(x[16:]), 2.0)
+    assert_equal(torch.tensor(x), expected)
+
+
+@pytest.mark.parametrize(
+    "expression, size, expected",
+    [
+        ("tl.sum(tl.where(tl.arange(0, 4096) < 2048, x, -x)) + 1", 5000, 1),
+        ("tl.sum(x) / n", 50, 50 * 4096 / 70000),
+        ("tl.sum(x) / n.to(tl.uint32)", 0.001, 4.096 / 70000),
+        ("tl.sum(x) / real", 50, 50),
+        ("tl.sum(x) * (1 / real)", 50, 50),
+        ("tl.sum(x * x) / real", 0.01, 1e-4),
+        ("tl.where(n > 0, far, 0.0)", 1, -65504),
+        ("(n * 30000).to(tl.float32) * 2.0**-31", 1, 70000 * 30000 / 2**31),
+    ],
+)
+def test_values_that_only_pass_through_fp32s_range(expression, size, expected, tmp_path):
+    kernel = jit(
+        tmp_path, "x_ptr, out_ptr, n, real, far",
+        "x = tl.load(x_ptr + tl.arange(0, 4096)).to(tl.float32)", f"tl.store(out_ptr, {expression})",
+    )  # fmt: skip
+    kernel[(1,)](torch.full((4096,), size).half(), out := like(random(1)), 70000, 4096.0, -1e9)
+    assert out.item() == pytest.approx(expected, rel=2e-3)
+
+
 def test_launches_past_a_limit():
     x = random(64)
     with pytest.raises(OverflowError, match="'factor' does not fit in fp16"):
         shift[(1,)](x, x, 1e6)
+    with pytest.raises(OverflowError, match="'factor' does not fit in fp16"):
+        shift[(1,)](x, x, 1e-10)
     with pytest.raises(ValueError, match=r"grid\[0\] must be between 0 and 65535"):
         shift[(65536,)](x, x, 1.0)
     with pytest.raises(ValueError, match="scratchpad has 8387584"):

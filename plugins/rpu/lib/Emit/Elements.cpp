@@ -117,12 +117,32 @@ Values Emitter::computeGeneric(linalg::GenericOp generic,
   return applyBlock(*generic.getBody(), inputs, &own);
 }
 
+/// All threads compute each thread's element, as they must read vectors
+/// together.
+Values Emitter::computeByThread(Operation *op, const Fragment &part) {
+  Values zeros;
+  for (Type type : op->getResultTypes())
+    zeros.push_back(Expr::constant(b, getElementTypeOrSelf(type), 0));
+  return createLoop(
+      i32(b, 0), i32(b, part.threads.extent), 1, zeros,
+      [&](Expr owner, ValueRange sofar) {
+        Values next = computeElement(op, part.at(&Layout::threads, owner));
+        for (auto [element, earlier] : llvm::zip_equal(next, sofar))
+          element = (thread == owner).select(element, earlier);
+        return next;
+      });
+}
+
 Values Emitter::computeElement(Operation *op, const Fragment &part) {
   if (isa<tensor::SplatOp>(op))
     return {scalar(op->getOperand(0))};
   if (auto dims = findOperandDims(op))
     return {getElement(op->getOperand(0), part.permute(b, *dims))};
-  if (isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op)) {
+  bool isReshape = isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op);
+  if (part.threads && readingVectors.contains(op) &&
+      (isReshape || isa<linalg::GenericOp>(op)))
+    return computeByThread(op, part);
+  if (isReshape) {
     Fragment own = pinToThread(part);
     own.origin = reindex(b, own.origin, getShape(op->getResult(0)),
                          getShape(op->getOperand(0)));

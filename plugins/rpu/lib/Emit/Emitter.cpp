@@ -161,6 +161,12 @@ void Emitter::emit(Operation *op) {
   int depth = 0;
   for (Value operand : op->getOperands())
     depth = std::max(depth, depths.lookup(operand) + 1);
+  op->walk([&](Operation *inner) {
+    for (Value operand : inner->getOperands())
+      if (isTile(operand) && (isFloat(operand) || stored.contains(operand) ||
+                              readingVectors.contains(operand.getDefiningOp())))
+        readingVectors.insert(op);
+  });
   bool isFree =
       isa<arith::ConstantOp, tensor::SplatOp>(op) || findOperandDims(op);
   for (Value result : op->getResults()) {

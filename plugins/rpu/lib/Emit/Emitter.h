@@ -64,6 +64,7 @@ private:
                      const Fragment &part);
   Expr readInteger(const Stored &tile, mlir::Type type, const Fragment &part);
   Values computeElement(mlir::Operation *op, const Fragment &part);
+  Values computeByThread(mlir::Operation *op, const Fragment &part);
   Values computeGeneric(mlir::linalg::GenericOp generic, const Fragment &part);
   Values applyBlock(mlir::Block &block, mlir::ValueRange arguments,
                     const Fragment *position = nullptr);
@@ -122,6 +123,9 @@ private:
   llvm::DenseMap<mlir::Value, Stored> stored, reserved;
   /// How many operations compute a tile that is not stored, one after another.
   llvm::DenseMap<mlir::Value, int> depths;
+  /// The operations, not stored, whose elements come in part from vector
+  /// memory.
+  llvm::DenseSet<mlir::Operation *> readingVectors;
   /// By operation and fragment.
   std::map<llvm::SmallVector<intptr_t>, std::pair<mlir::Region *, Values>>
       elements;

@@ -28,22 +28,23 @@ static void forEachStep(Builder &b, tile::ReduceOp reduce, Fragment part,
 
 /// The matrix unit adds in `f32`, as it multiplies by ones.
 Value Emitter::sumVectors(tile::ReduceOp reduce, const Fragment &first) {
-  bool takesThreads = first.threads.dim == int(reduce.getAxis());
-  Value total = AllocOp::create(b, 1), ones = keepLanes(b, f16(b, 1), kSide);
+  int64_t rows =
+      first.threads.dim == int(reduce.getAxis()) ? first.threads.extent : 1;
+  Value total = AllocOp::create(b, 1), ones = getPlace(b, f16(b, 1));
   BeginSumOp::create(b, total, Value(), false, false, getScale(reduce));
   forEachStep(b, reduce, first, 0, [&](const Fragment &part) {
     Value terms =
         keepLanes(b, evaluate(reduce->getOperand(0), part), part.lanes.extent);
-    // As the right operand, each thread's sum lands in a lane.
-    MultiplyOp::create(b, total, takesThreads ? ones : terms,
-                       takesThreads ? terms : ones, false);
+    if (rows == 1)
+      return (void)MultiplyOp::create(b, total, terms, ones, false);
+    // Every thread adds every thread's terms, so that no partial sum is
+    // rounded.
+    Value columns = transpose(b, terms);
+    createLoop(i32(b, 0), i32(b, rows), 1, [&](Expr row) {
+      MultiplyOp::create(b, total, transpose(b, repeatLane(b, columns, row)),
+                         ones, false);
+    });
   });
-  if (!takesThreads)
-    return total;
-  Value parts = keepLanes(b, total, first.threads.extent);
-  total = AllocOp::create(b, 1);
-  BeginSumOp::create(b, total, Value(), false, false, 0);
-  MultiplyOp::create(b, total, parts, ones, false);
   return total;
 }
 

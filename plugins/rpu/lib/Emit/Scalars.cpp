@@ -30,7 +30,7 @@ static Expr compare(Builder &b, CmpFPredicate predicate, Value lhs, Value rhs) {
       isUnordered.like(name.starts_with("u") || name == "true"), ifOrdered);
 }
 
-/// `integer` times two to the power of `scale`, which is between -15 and 0.
+/// `integer` times two to the power of `scale`, which is not positive.
 static Value toHalf(Expr integer, bool isSigned, int scale) {
   Builder &b = integer.getBuilder();
   Expr wide = isSigned ? integer.to(b.getI64Type())
@@ -47,12 +47,14 @@ static Value toHalf(Expr integer, bool isSigned, int scale) {
   }
   // The leading bit, and a carry from rounding, add to the exponent.
   Expr dropped = exponent.max(1) - exponent + (31 - kFractionBits);
+  Expr isZero = (magnitude == 0) | (dropped > 31);
+  dropped = dropped.min(31);
   Expr kept = normal.unsignedShiftRight(dropped),
        rest = normal << (i32(b, 32) - dropped);
   Expr roundsUp = i32(b, INT32_MIN).unsignedLess(rest | (kept & 1));
   Expr bits = ((exponent.max(1) - 1) << kFractionBits) + kept +
               roundsUp.unsignedTo(b.getI32Type());
-  bits = (magnitude == 0).select(magnitude, bits.min(kInfinity));
+  bits = isZero.select(i32(b, 0), bits.min(kInfinity));
   return HalfOp::create(b, isNegative.select(bits | kSignBit, bits));
 }
 

@@ -60,10 +60,14 @@ static LogicalResult emit(func::FuncOp kernel) {
        places = kernel.getArguments().take_back(tile::kGridRank);
   bool takesGrid =
       llvm::any_of(sizes, [](Value size) { return !size.use_empty(); });
-  SmallVector<BlockArgument> passed =
-      llvm::filter_to_vector(own, std::not_fn(isFloat));
-  llvm::append_range(passed, sizes.take_front(takesGrid ? tile::kGridRank : 0));
-  llvm::append_range(passed, llvm::make_filter_range(own, isFloat));
+  SmallVector<BlockArgument> passed;
+  for (bool takesFloats : {false, true}) {
+    for (BlockArgument argument : own)
+      if (!argument.use_empty() && isFloat(argument) == takesFloats)
+        passed.push_back(argument);
+    if (takesGrid && !takesFloats)
+      llvm::append_range(passed, sizes);
+  }
 
   Builder b(kernel.getLoc(), kernel);
   auto twin = func::FuncOp::create(b, makeEntryName(kernel.getName()),
@@ -100,7 +104,11 @@ static LogicalResult emit(func::FuncOp kernel) {
     return failure();
   func::ReturnOp::create(b);
   recordFact(twin, "entry", twin.getSymNameAttr());
-  recordFact(twin, "takes_grid", b.getI64IntegerAttr(takesGrid));
+  recordFact(twin, "parameters",
+             b.getI64ArrayAttr(llvm::map_to_vector(
+                 passed, [](BlockArgument argument) -> int64_t {
+                   return argument.getArgNumber();
+                 })));
   kernel.erase();
   return success();
 }

@@ -15,6 +15,29 @@ static Expr expandTanh(Expr x) {
   return (square < 0.16).select(near, far);
 }
 
+/// Rounds down, or with a `direction` of 1 up. From 1024 on, fp16 has only
+/// integers.
+static Expr roundTowards(Expr x, double direction) {
+  Expr cut = x.to(x.getBuilder().getI32Type()).to(getElementTypeOrSelf(x));
+  Expr rounded = ((x - cut) * direction > 0.0).select(cut + direction, cut);
+  return (x.call<math::AbsFOp>() < 1024.0).select(rounded, x);
+}
+
+/// The quotient makes up for the rounding of `1 + x`.
+static Expr expandLog1p(Expr x) {
+  Expr u = x + 1.0, log = u.call<math::LogOp>();
+  return (u == 1.0).select(x, (x < 1.0).select(log * (x / (u - 1.0)), log));
+}
+
+static Value expandPower(Expr x, Value exponent) {
+  APFloat number(0.0);
+  if (!matchPattern(exponent, m_ConstantFloat(&number)))
+    return {};
+  return number.isExactlyValue(2)   ? x * x
+         : number.isExactlyValue(3) ? Value(x * x * x)
+                                    : Value();
+}
+
 static Value expand(Builder &b, Operation *op) {
   auto x = [&](unsigned i = 0) { return Expr(b, op->getOperand(i)); };
   return TypeSwitch<Operation *, Value>(op)
@@ -28,6 +51,10 @@ static Value expand(Builder &b, Operation *op) {
       .Case([&](math::Log10Op) {
         return x().call<math::LogOp>() * numbers::log10e;
       })
+      .Case([&](math::Log1pOp) { return expandLog1p(x()); })
+      .Case([&](math::FloorOp) { return roundTowards(x(), -1); })
+      .Case([&](math::CeilOp) { return roundTowards(x(), 1); })
+      .Case([&](math::PowFOp) { return expandPower(x(), x(1)); })
       .Case([&](math::TanhOp) { return expandTanh(x()); })
       // Within 4e-4, which is less than a step of fp16 near 1.
       .Case([&](math::ErfOp) {

@@ -7,7 +7,8 @@ namespace flagtree::rpu {
 #include "Passes.h.inc"
 
 static constexpr double kGreatest = 65504, kLeast = 0x1p-24;
-static constexpr int kGreatestExponent = 15;
+static constexpr int kLeastScale = -40, kRescueScale = -12;
+static constexpr StringLiteral kRescuedAttr = "rpu.rescued";
 
 bool isFloatSum(Operation *op) {
   if (!isa_and_present<tile::ReduceOp, tile::ScanOp>(op) ||
@@ -39,39 +40,88 @@ static double keepInRange(double number) {
              : number;
 }
 
-/// A mean is in range where its sum is not.
-static void scaleMean(Builder &b, Operation *op) {
+static Value withScale(Builder &b, Operation *op, int scale) {
+  Operation *scaled = b.clone(*op);
+  scaled->setAttr(kScaleAttr, b.getI32IntegerAttr(scale));
+  return scaled->getResult(0);
+}
+
+/// `value` times a power of two that is applied before it is rounded, if it
+/// only repeats a result of an operation that `takesScale`. Otherwise null.
+static Value rescale(Builder &b, Value value, int scale,
+                     bool (*takesScale)(Operation *)) {
+  Operation *op = value.getDefiningOp();
+  if (takesScale(op))
+    return withScale(b, op, scale);
+  if (!isa_and_present<tensor::ExpandShapeOp, tensor::SplatOp>(op))
+    return {};
+  Value source = rescale(b, op->getOperand(0), scale, takesScale);
+  if (!source)
+    return {};
+  op = b.clone(*op);
+  op->setOperand(0, source);
+  return op->getResult(0);
+}
+
+static bool isTotal(Operation *op) {
+  return isa_and_present<tile::ReduceOp>(op) && isFloatSum(op);
+}
+static bool isCount(Operation *op) {
+  return isa_and_present<arith::SIToFPOp, arith::UIToFPOp>(op);
+}
+
+/// A mean is in range where its sum is not, and so is a fraction of an integer.
+static void scaleQuotient(Builder &b, Operation *op) {
   if (!isa<arith::DivFOp, arith::MulFOp>(op) || !isSingle(op->getResult(0)))
     return;
-  Value mean = op->getOperand(0), factor = op->getOperand(1);
-  while (mean.hasOneUse() &&
-         isa_and_present<tensor::ExpandShapeOp, tensor::SplatOp>(
-             mean.getDefiningOp()))
-    mean = mean.getDefiningOp()->getOperand(0);
-  auto sum = mean.getDefiningOp<tile::ReduceOp>();
-  if (!isFloatSum(sum) || !mean.hasOneUse())
-    return;
-  int sign = isa<arith::DivFOp>(op) ? 1 : -1, scale;
-  auto splat = factor.getDefiningOp<tensor::SplatOp>();
-  auto count =
-      (splat ? splat.getInput() : factor).getDefiningOp<arith::SIToFPOp>();
+  Expr x(b, op->getOperand(0)), factor(b, op->getOperand(1));
+  int sign = isa<arith::DivFOp>(op) ? 1 : -1;
   if (std::optional<double> number = getNumber(factor);
       number && std::isnormal(*number)) {
-    scale = std::min(-sign * std::ilogb(*number), 0);
-    factor =
-        Expr::constant(b, factor.getType(), std::ldexp(*number, sign * scale));
-  } else if (count && sign == 1) {
-    scale = -std::min(std::ilogb(getShape(sum->getOperand(0))[sum.getAxis()]),
-                      kGreatestExponent);
-    factor = b.clone(*count)->getResult(0);
-    factor.getDefiningOp()->setAttr(kScaleAttr, b.getI32IntegerAttr(scale));
-    if (splat)
-      factor = tensor::SplatOp::create(b, factor, splat.getType());
-  } else {
+    int scale = std::clamp(-sign * std::ilogb(*number), kLeastScale, 0);
+    if (Value scaled = rescale(b, x, scale, [](Operation *op) {
+          return isTotal(op) || isCount(op);
+        }))
+      op->setOperands({scaled, factor.like(std::ldexp(*number, sign * scale))});
     return;
   }
-  sum->setAttr(kScaleAttr, b.getI32IntegerAttr(scale));
-  op->setOperand(1, factor);
+  // Scaling by a guess could make a small sum vanish, so it is only a second
+  // try.
+  Value total = rescale(b, x, kRescueScale, isTotal);
+  if (!total)
+    return;
+  Value other = sign == 1 ? rescale(b, factor, kRescueScale, isCount) : Value();
+  if (!other)
+    other = factor * std::ldexp(1.0, sign * kRescueScale);
+  auto apply = [&](Value lhs, Value rhs) {
+    Operation *copy = b.clone(*op);
+    copy->setOperands({lhs, rhs});
+    copy->setAttr(kRescuedAttr, b.getUnitAttr());
+    return copy->getResult(0);
+  };
+  auto fits = [](Expr value) {
+    return value.call<math::AbsFOp>() <= kGreatest;
+  };
+  Value plain = apply(x, factor), rescued = apply(total, other);
+  replaceOp(op, Value((fits(x) & fits(factor)).select(plain, rescued)));
+}
+
+static bool isProduct(Operation *op) {
+  return isa<arith::MulFOp, arith::DivFOp, math::FmaOp>(op);
+}
+
+/// Whether `value` multiplies or divides floats as it is, and so must be in
+/// range.
+static bool isFactor(Value value) {
+  return llvm::any_of(value.getUsers(), [](Operation *user) {
+    bool passesOn =
+        isa<tensor::SplatOp, arith::NegFOp, arith::ExtSIOp, arith::ExtFOp>(
+            user) ||
+        isCount(user);
+    return passesOn ? !user->hasAttr(kScaleAttr) && isFactor(user->getResult(0))
+                    : isProduct(user) && isSingle(user->getResult(0)) &&
+                          !user->hasAttr(kRescuedAttr);
+  });
 }
 
 static LogicalResult check(Operation *op) {
@@ -86,11 +136,11 @@ static LogicalResult check(Operation *op) {
       return op->emitError(
           "the RPU cannot load or store fp32: its only floats are fp16");
     if (isSingle(value) && isa<arith::BitcastOp>(op))
-      return op->emitError(
-          "the RPU cannot use the bits of fp32: its only floats are fp16");
+      return op->emitError("the RPU cannot use the bits of fp32, as tl.sort, "
+                           "tl.flip and tl.topk may: its only floats are fp16");
     if (std::optional<double> number = getNumber(value);
         number && !std::isnan(*number) && keepInRange(*number) != *number &&
-        isa<arith::MulFOp, arith::DivFOp, math::FmaOp>(op))
+        isProduct(op))
       return op->emitError("the factor ")
              << *number
              << " is outside the range of fp16, in which the RPU computes";
@@ -119,7 +169,7 @@ struct NarrowFloats : impl::NarrowFloatsBase<NarrowFloats> {
   }
 
   LogicalResult narrow(func::FuncOp kernel) {
-    rewriteEach(kernel, scaleMean);
+    rewriteEach(kernel, scaleQuotient);
     eraseDeadCode(kernel);
     if (kernel.walk([](Operation *op) { return WalkResult(check(op)); })
             .wasInterrupted())
@@ -131,6 +181,12 @@ struct NarrowFloats : impl::NarrowFloatsBase<NarrowFloats> {
         lines.insert(types.getStringAttr(describeLocation(op->getLoc())));
     });
     recordFact(kernel, "narrowed", types.getArrayAttr(lines.getArrayRef()));
+
+    SmallVector<int64_t> factors;
+    for (BlockArgument argument : kernel.getArguments())
+      if (isFactor(argument))
+        factors.push_back(argument.getArgNumber());
+    recordFact(kernel, "factors", types.getI64ArrayAttr(factors));
 
     retypeElements(kernel, [&](Type element) {
       return isa<FloatType>(element) ? types.getF16Type() : element;

@@ -20,7 +20,8 @@ def NarrowFloats : RpuPass<"narrow-floats"> {
   let description = [{
     The lines of such arithmetic are recorded as `narrowed`. A constant stays
     finite, or other than zero, if it was; it is refused as a factor if that
-    changes it. A sum that is only divided is scaled while it is still `f32`.
+    changes it. The arguments that are `factors` are recorded for the same check. A
+    sum that is multiplied or divided is scaled while it is still `f32`.
   }];
 }
 
@@ -33,8 +34,8 @@ def EmitLayer0 : RpuPass<"emit-layer0"> {
   let description = [{
     Float tiles are in vector memory, or computed by their one user. Of integer and
     boolean tiles, the scalar unit computes the elements that are asked for; they
-    are stored only if carried, reduced or scanned. The kernel's parameters are its pointers and integers, the size of
-    the grid if it `takes_grid`, and then its floats.
+    are stored only if carried, reduced or scanned. The `parameters` are the pointers and
+    integers that are used, the size of the grid if that is, and then the floats.
   }];
 }
 

@@ -22,7 +22,7 @@ DEVICE = Path("/dev/rpu")
 VECTOR_BYTES, VECTOR_MEMORY_BYTES = 512, 384 * 512
 PRECISION = (
     "fp32 values are held in fp16 and rounded after each operation; "
-    "sums and matrix products accumulate in fp32"
+    "a sum, and a matrix product with the for loop that only adds to it, accumulate in fp32"
 )
 _ARCH = "rpu-v1"
 _TIDY = "canonicalize,cse"

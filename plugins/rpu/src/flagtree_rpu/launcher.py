@@ -11,9 +11,9 @@ from typing import Any
 
 from flagtree import BackendError, LaunchError, launch, simulation
 from flagtree_rpu import _native, compiler, simulator, toolchain
+from flagtree_rpu.memory import Memory
 
 _RUNNER = "launch_kernel_runner"
-_SCRATCHPAD_BYTES = (8 << 20) - 1024
 _GREATEST_HALF, _LEAST_HALF = 65504.0, 2.0**-24
 _FLOAT_FORMATS = {"fp16": "e", "fp32": "f", "fp64": "d"}
 
@@ -34,65 +34,33 @@ def _flatten(name: str, kind: Any) -> Iterator[tuple[str, str]]:
         yield name, kind
 
 
-def _spell_float(name: str, kind: str, slot: int) -> str:
-    # A kernel that uses any other kind has been refused.
-    (number,) = struct.unpack_from(_FLOAT_FORMATS.get(kind, "e"), slot.to_bytes(8, "little"))
-    if math.isfinite(number) and abs(number) > _GREATEST_HALF:
-        raise OverflowError(f"argument {name!r} does not fit in fp16, in which the RPU computes")
-    if 0 < abs(number) < _LEAST_HALF:
-        number = math.copysign(_LEAST_HALF, number)
-    return f"f16:{number!r}"
-
-
-def _spell_integer(kind: str, slot: int) -> list[str]:
+def _spell_number(name: str, kind: str, slot: int, is_factor: bool) -> list[str]:
+    # A kernel that uses another kind of float has been refused.
+    code = _FLOAT_FORMATS.get(kind) or ("q" if kind.startswith("i") else "Q")
+    (number,) = struct.unpack_from(code, slot.to_bytes(8, "little"))
+    held = number
+    if math.isfinite(number) and number:
+        held = math.copysign(min(max(abs(number), _LEAST_HALF), _GREATEST_HALF), number)
+        if is_factor and held != number:
+            raise OverflowError(
+                f"argument {name!r} does not fit in fp16, in which the RPU computes"
+            )
+    if kind in _FLOAT_FORMATS:
+        return [f"f16:{held!r}"]
     return [f"u32:{slot >> shift & 0xFFFFFFFF}" for shift in (0, 32)[: 1 + kind.endswith("64")]]
 
 
-class _Memory:
-    """The storages of a launch. Tensors that share one share a buffer."""
-
-    def __init__(self) -> None:
-        self.storages: dict[int, Any] = {}
-        self.written: set[int] = set()
-        self.integers: dict[int, str] = {}
-
-    def add(self, name: str, tensor: Any, is_written: bool, has_integers: bool) -> str:
-        """Returns the runner's argument that points at `tensor`."""
-        import torch
-
-        storage = tensor.untyped_storage()
-        key, offset = storage.data_ptr(), tensor.storage_offset() * tensor.element_size()
-        self.storages[key] = torch.empty(0, dtype=torch.uint8, device="cpu").set_(storage).numpy()
-        if offset % 2:
-            raise ValueError(
-                f"argument {name!r} starts at an odd byte, which the RPU cannot address"
+def _list_words(
+    metadata: Any, arguments: list[tuple[str, str, int]], tensors: dict[int, Any], memory: Memory
+) -> Iterator[str]:
+    for index in metadata.parameters:
+        name, kind, slot = arguments[index]
+        if kind.startswith("*"):
+            yield memory.point_at(
+                name, tensors[slot], index in metadata.written, index in metadata.read_as_integers
             )
-        if is_written:
-            self.written.add(key)
-        if has_integers:
-            self.integers[key] = name
-        if key in self.written and key in self.integers:
-            raise ValueError(
-                f"the RPU cannot read integers from {self.integers[key]!r}, "
-                "as the kernel writes its storage"
-            )
-        return f"at:{list(self.storages).index(key)}:{offset}"
-
-    def save(self, folder: str) -> list[str]:
-        total = sum(data.nbytes for data in self.storages.values())
-        if total > _SCRATCHPAD_BYTES:
-            raise ValueError(
-                f"the storages of the tensors take {total} bytes, and the RPU's scratchpad "
-                f"has {_SCRATCHPAD_BYTES}. A view takes all of its storage"
-            )
-        for index, data in enumerate(self.storages.values()):
-            data.tofile(Path(folder, str(index)))
-        return [f"hold:{data.nbytes}:{index}" for index, data in enumerate(self.storages.values())]
-
-    def restore(self, folder: str) -> None:
-        for index, (key, data) in enumerate(self.storages.items()):
-            if key in self.written:
-                memoryview(data)[:] = Path(folder, str(index)).read_bytes()
+        else:
+            yield from _spell_number(name, kind, slot, index in metadata.factors)
 
 
 def _start_command(metadata: Any) -> list[str]:
@@ -112,21 +80,18 @@ def make_launcher(source: Any, metadata: Any) -> launch.Launcher:
         parameters = [each for item in signature.items() for each in _flatten(*item)]
 
         def run(code: bytes, grid: list[int], slots: list[int], tensors: dict[int, Any]) -> None:
-            memory, words, floats = _Memory(), [], []
-            for index, ((name, kind), slot) in enumerate(zip(parameters, slots, strict=True)):
-                if not kind.startswith("*"):
-                    if "f" in kind:
-                        floats.append(_spell_float(name, kind, slot))
-                    else:
-                        words += _spell_integer(kind, slot)
-                elif slot in tensors:
-                    uses = index in metadata.written, index in metadata.read_as_integers
-                    words.append(memory.add(name, tensors[slot], *uses))
-                else:
+            arguments = [(*each, slot) for each, slot in zip(parameters, slots, strict=True)]
+            arguments += [("the grid", "i32", size) for size in grid]
+            pointers = [
+                arguments[i] for i in metadata.parameters if arguments[i][1].startswith("*")
+            ]
+            for name, _, slot in pointers:
+                if slot not in tensors:
                     raise TypeError(
                         f"argument {name!r} must be a tensor: the RPU has its own addresses"
                     )
-            words += [f"u32:{size}" for size in grid * metadata.takes_grid] + floats
+            memory = Memory(tensors[slot] for _, _, slot in pointers)
+            words = list(_list_words(metadata, arguments, tensors, memory))
             command = [*_start_command(metadata), "--grid", ",".join(map(str, grid)), "./program"]
             with tempfile.TemporaryDirectory() as folder:
                 program = code if simulation.is_requested() else bytes.fromhex(metadata.elf)
