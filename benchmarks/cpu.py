@@ -4,6 +4,7 @@ Writes cpu-speed.md and its plot to docs/. torch.compile's first run takes sever
 """
 
 import argparse
+import ctypes
 import functools
 import os
 import re
@@ -164,12 +165,20 @@ def count_resident_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
 
+def keep_freed_memory() -> None:
+    """Otherwise page faults swamp the side that happens to allocate after a trim."""
+    trim_threshold, most_mappings = -1, -4
+    mallopt = ctypes.CDLL(None).mallopt
+    assert mallopt(trim_threshold, 2**31 - 1) and mallopt(most_mappings, 0)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="a pattern for the memory-bound kernels' names")
     parser.add_argument("--eager", action="store_true", help="run eager in torch.compile's place")
     parser.add_argument("--out", type=Path, default=DOCS, help="the folder to write to")
     arguments = parser.parse_args()
+    keep_freed_memory()
     triton.knobs.compilation.listener = lambda times, **_: compile_seconds.append(times.total / 1e6)
     with flagtree.use("cpu"), tempfile.TemporaryDirectory() as empty_cache:
         os.environ["TRITON_CACHE_DIR"] = empty_cache

@@ -5,7 +5,7 @@
 #include "Runtime/Kernel.h"
 #include "Runtime/Threads.h"
 #include "flagtree/Python/Compiler.h"
-#include "flagtree/Python/Launcher.h"
+#include "flagtree/Python/Dispatcher.h"
 
 #include "llvm/TargetParser/Host.h"
 
@@ -87,4 +87,5 @@ PYBIND11_MODULE(_native, module) {
   py::class_<Kernel>(module, "Kernel", py::module_local())
       .def(py::init<std::string, std::string, int64_t>());
   bindLauncher<CpuLauncher>(module).def(py::init<py::dict>());
+  bindDispatcher<CpuLauncher>(module);
 }

@@ -189,6 +189,7 @@ def swap_active_driver(driver: object) -> object:
     """Returns the previous one. None stands for the default, which Triton makes on demand."""
     config = import_module("triton.runtime").driver
     previous, config._active = config._active, driver
+    import_module(f"{__name__}.launching").follow_driver(driver)
     return previous
 
 

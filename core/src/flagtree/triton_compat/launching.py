@@ -213,9 +213,17 @@ def extend() -> None:
     _wrap(_Tuner, "_bench", _bench)
 
 
-def dispatch_natively(driver_class: type, make_dispatcher: Callable[[LaunchPath], object]) -> None:
+def dispatch_natively(driver_class: Any, make_dispatcher: Callable[[LaunchPath], object]) -> None:
     """While another driver is active, the dispatcher leaves every launch to Triton."""
-    jit.KernelInterface.__getitem__ = make_dispatcher(LaunchPath(driver_class))
+    driver_class.dispatcher = staticmethod(make_dispatcher(LaunchPath(driver_class)))
+    if driver._active is None:
+        follow_driver(driver_class)
+
+
+def follow_driver(active: Any) -> None:
+    """Only one plugin's dispatcher can be installed."""
+    if dispatcher := getattr(active, "dispatcher", None):
+        jit.KernelInterface.__getitem__ = dispatcher
 
 
 def label_source(source: Any, label: str) -> Any:

@@ -44,6 +44,7 @@ void Emitter::emit(Operation *op) {
   TypeSwitch<Operation *>(op)
       .Case([&](tile::LoadOp op) { emitLoad(op); })
       .Case([&](tile::StoreOp op) { emitStore(op); })
+      .Case([&](linalg::TransposeOp op) { emitTranspose(op); })
       .Case([&](tile::GatherOp op) { emitGather(op); })
       .Case([&](tile::ScatterOp op) { emitScatter(op); })
       .Case([&](tile::AtomicOp op) { emitAtomic(op); })
@@ -121,7 +122,7 @@ void Emitter::assign(Value result, const Point &point, Value value) {
 
 void Emitter::fill(const View &view, Value tile) {
   View current = views.lookup(tile);
-  if (current.data == view.data && !current.head)
+  if (current.data == view.data && current.isWhole())
     return;
   forEachPoint(getShape(tile), machine.loopLanes(), [&](const Point &point) {
     view.write(b, point, Elements(*this).at(tile, point));
@@ -130,7 +131,7 @@ void Emitter::fill(const View &view, Value tile) {
 
 View Emitter::materialize(Value tile) {
   View view = views.lookup(tile);
-  if (!view.data || view.head)
+  if (!view.isWhole())
     view = View::allocate(b, tile.getType());
   fill(view, tile);
   return view;
@@ -140,12 +141,22 @@ void Emitter::emitPointwise(Operation *op) {
   for (Value result : op->getResults())
     define(result);
   bool useVectors = llvm::all_of(op->getRegions(), isVectorizable);
-  forEachPoint(getShape(op->getResult(0)), useVectors ? machine.loopLanes() : 1,
-               [&](const Point &point) {
-                 for (auto [result, value] : llvm::zip_equal(
-                          op->getResults(), Elements(*this).compute(op, point)))
-                   assign(result, point, value);
-               });
+  SmallVector<Expr, 1> upper;
+  Value first = op->getResult(0);
+  if (op->getNumResults() == 1 && !setAside.contains(first) &&
+      !plan.isReadAtRandom(op))
+    if (Value end = findEnd(first))
+      upper.emplace_back(b, end);
+  forEachPoint(
+      getShape(op->getResult(0)), useVectors ? machine.loopLanes() : 1,
+      [&](const Point &point) {
+        for (auto [result, value] : llvm::zip_equal(
+                 op->getResults(), Elements(*this).compute(op, point)))
+          assign(result, point, value);
+      },
+      {}, upper);
+  if (!upper.empty())
+    views[first].end = upper[0];
 }
 
 void Emitter::emitReshape(Operation *op) {

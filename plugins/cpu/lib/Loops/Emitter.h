@@ -93,6 +93,18 @@ private:
   Values applyRegion(mlir::Region &region, mlir::ValueRange arguments,
                      const Point *point = nullptr);
 
+  // Tails.cpp
+  /// The `View::end` that holds all elements below `count`, or null for a tile
+  /// that is too small to gain from one.
+  mlir::Value roundToEnd(mlir::Value tile, Expr count);
+  /// An `end` that `tile` could have, or null.
+  mlir::Value findEnd(mlir::Value tile);
+  /// How many of the first elements of `tile` may differ from its last.
+  std::optional<Expr>
+  countVarying(mlir::Value tile,
+               llvm::DenseMap<mlir::Value, std::optional<Expr>> &known);
+  std::optional<Expr> countBeforeLimit(mlir::arith::CmpIOp comparison);
+
   // ControlFlow.cpp
   void emitFor(mlir::scf::ForOp loop);
   void emitWhile(mlir::scf::WhileOp loop);
@@ -110,6 +122,7 @@ private:
   // Windows.cpp
   void emitLoad(tile::LoadOp op);
   void emitStore(tile::StoreOp op);
+  void emitTranspose(mlir::linalg::TransposeOp op);
   template <typename Op> Window getWindow(Op op, mlir::Value tile);
   /// Copies the borrowed tiles that `write` is about to change. `extent` bounds
   /// the write where `isBounded` holds.
@@ -123,13 +136,16 @@ private:
 
   // Reductions.cpp
   void emitReduce(tile::ReduceOp op);
-  void emitScan(tile::ScanOp op);
   Values reduceLanes(mlir::Region &combiner, Values vectors, bool inOrder);
   /// Combines `element(i)` for `i` from 0 to `count` in steps, in that order,
   /// and shows `visit` each partial result.
-  Values fold(mlir::Region &combiner, int64_t count, int64_t step,
-              int64_t lanes, llvm::function_ref<Values(Expr)> element,
+  Values fold(mlir::Region &combiner, Expr count, int64_t step, int64_t lanes,
+              llvm::function_ref<Values(Expr)> element,
               llvm::function_ref<void(Expr, mlir::ValueRange)> visit = nullptr);
+
+  // Scans.cpp
+  void emitScan(tile::ScanOp op);
+  void emitScanAcrossLanes(tile::ScanOp op);
 
   // Matmul.cpp
   void emitMatmul(mlir::Operation *op);

@@ -20,6 +20,11 @@ static bool isReshape(Operation *op) {
   return isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op);
 }
 
+static bool isLargeMatrix(Value tile) {
+  ArrayRef<int64_t> shape = getShape(tile);
+  return shape.size() == 2 && std::min(shape[0], shape[1]) >= 16;
+}
+
 bool isVectorizable(Region &region) {
   return llvm::all_of(region.front().without_terminator(), [](Operation &op) {
     return op.hasTrait<OpTrait::Elementwise>() ||
@@ -37,6 +42,9 @@ bool isPointwise(Operation *op) {
     };
     return llvm::equal(sizes(op->getOperand(0)), sizes(op->getResult(0)));
   }
+  // The runtime transposes a matrix faster than loops that pick its elements.
+  if (isa<linalg::TransposeOp>(op) && isLargeMatrix(op->getOperand(0)))
+    return cast<linalg::TransposeOp>(op).getPermutation()[0] == 0;
   if (auto structured = dyn_cast<linalg::LinalgOp>(op))
     return structured.getNumReductionLoops() == 0;
   return op->hasTrait<OpTrait::Elementwise>() ||

@@ -22,6 +22,10 @@ public:
 
   bool isFused(mlir::Operation *op) const { return fused.contains(op); }
 
+  bool isReadAtRandom(mlir::Operation *op) const {
+    return readAtRandom.contains(op);
+  }
+
   /// A load may skip its copy, and let its readers *borrow* the kernel's own
   /// memory, if each write before its last reader can be checked against it
   /// at run time. Returns those writes, or nothing if it must copy.

@@ -1,5 +1,5 @@
-// Reductions and scans. A combiner is only known to be associative, so elements
-// meet in their own order unless it is one commutative operation.
+// A combiner is only known to be associative, so elements meet in their own
+// order unless it is one commutative operation.
 
 #include "Loops/Emitter.h"
 
@@ -18,14 +18,20 @@ static bool isCommutative(Region &combiner) {
                       [](Value a) { return a.hasOneUse(); });
 }
 
-Values Emitter::fold(Region &combiner, int64_t count, int64_t step,
-                     int64_t lanes, function_ref<Values(Expr)> element,
+static bool isIdempotent(Operation *op) {
+  using namespace arith;
+  return isa<MaxNumFOp, MinNumFOp, MaximumFOp, MinimumFOp, MaxSIOp, MinSIOp,
+             MaxUIOp, MinUIOp, AndIOp, OrIOp>(op);
+}
+
+Values Emitter::fold(Region &combiner, Expr count, int64_t step, int64_t lanes,
+                     function_ref<Values(Expr)> element,
                      function_ref<void(Expr, ValueRange)> visit) {
   Values unset;
   for (Type type : combiner.front().back().getOperandTypes())
     unset.push_back(Expr::constant(b, getLanesType(type, lanes), 0));
   return createLoop(
-      index(0), index(count), step, unset, [&](Expr i, ValueRange partial) {
+      index(0), count, step, unset, [&](Expr i, ValueRange partial) {
         // Branching on the first step spares a neutral element, and a second
         // copy of everything that is fused into the loop.
         Values next = element(i);
@@ -79,6 +85,12 @@ void Emitter::emitReduce(tile::ReduceOp op) {
       define(result);
 
   bool acrossLanes = axis == laneDim;
+  Operation *combining = &combiner.front().front();
+  bool adds = isa<arith::AddFOp, arith::AddIOp>(combining);
+  Value end = !inOrder && (adds || isIdempotent(combining))
+                  ? findEnd(op.getInputs().front())
+                  : Value();
+  Expr count = end ? Expr(b, end) : index(shape[axis]);
   forEachPoint(
       getShape(op.getResult(0)), acrossLanes ? 1 : lanes,
       [&](const Point &point) {
@@ -92,48 +104,24 @@ void Emitter::emitReduce(tile::ReduceOp op) {
           return acrossLanes && inOrder ? reduceLanes(combiner, values, true)
                                         : values;
         };
-        Values results = fold(combiner, shape[axis], acrossLanes ? lanes : 1,
+        Values results = fold(combiner, count, acrossLanes ? lanes : 1,
                               acrossLanes && inOrder ? 1 : lanes, element);
         if (acrossLanes)
           results = reduceLanes(combiner, results, inOrder);
+        if (end && adds)
+          results = createIf(
+              b, count < shape[axis], results[0].getType(),
+              [&] {
+                Expr last(b, Elements(*this).at(op.getInputs().front(),
+                                                {{count}, -1, 1}));
+                return Values{
+                    last * (index(shape[axis]) - count).to(last.getType()) +
+                    results[0]};
+              },
+              [&] { return results; });
         for (auto [result, value] : llvm::zip_equal(op.getResults(), results))
           assign(result, point, value);
       });
-}
-
-void Emitter::emitScan(tile::ScanOp op) {
-  SmallVector<int64_t> others(getShape(op.getResult(0)));
-  int axis = op.getAxis();
-  bool useVectors =
-      axis != getLaneDim(others) && isVectorizable(op.getCombiner());
-  int64_t count = std::exchange(others[axis], 1);
-  for (Value result : op.getResults())
-    define(result);
-
-  forEachPoint(others, useVectors ? machine.loopLanes() : 1,
-               [&](const Point &line) {
-                 auto pointAt = [&](Expr step) {
-                   Point point = line;
-                   point.indices[axis] =
-                       op.getReverse() ? index(count - 1) - step : step;
-                   return point;
-                 };
-                 fold(
-                     op.getCombiner(), count, 1, line.lanes,
-                     [&](Expr step) {
-                       Elements elements(*this);
-                       Point point = pointAt(step);
-                       Values values;
-                       for (Value input : op.getInputs())
-                         values.push_back(elements.allLanesAt(input, point));
-                       return values;
-                     },
-                     [&](Expr step, ValueRange partial) {
-                       for (auto [result, value] :
-                            llvm::zip_equal(op.getResults(), partial))
-                         assign(result, pointAt(step), value);
-                     });
-               });
 }
 
 } // namespace flagtree::cpu

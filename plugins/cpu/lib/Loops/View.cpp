@@ -97,9 +97,12 @@ static Value getAddress(Builder &b, const View &view, ValueRange indices) {
 static Value access(Builder &b, const View &view, const Point &point,
                     bool isWrite) {
   constexpr int32_t kPage = 4096, kCacheLine = 64, kLongRow = 1024;
-  Value address = getAddress(b, view, point.indices);
+  Values indices = point.indices;
+  if (view.end)
+    indices[0] = (Expr(b, view.end) - point.lanes).min(indices[0]);
+  Value address = getAddress(b, view, indices);
   int64_t bytes = getElementBytes(view.type);
-  if (!view.head || point.lanes == 1 ||
+  if (!view.head || !view.head->isSequential || point.lanes == 1 ||
       view.type.getDimSize(point.laneDim) * bytes < kLongRow)
     return address;
   for (int32_t line = 0; line < point.lanes * bytes; line += kCacheLine) {

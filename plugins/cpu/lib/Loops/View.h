@@ -30,6 +30,8 @@ struct View {
     mlir::Value data;
     Values strides;
     mlir::Value length;
+    /// Whether what follows it in memory is likely to be wanted next.
+    bool isSequential = true;
   };
 
   /// A new buffer for a tile of `type`, until the end of the current block.
@@ -37,7 +39,7 @@ struct View {
 
   /// Gives a scalar if `point` has one lane.
   mlir::Value read(Builder &b, const Point &point) const;
-  /// Each index is a scalar or a vector. The view must have no head.
+  /// Each index is a scalar or a vector. The view must be whole.
   mlir::Value gather(Builder &b, mlir::ValueRange indices) const;
   /// The lanes of `point` must lie along the lane dimension.
   void write(Builder &b, const Point &point, mlir::Value value) const;
@@ -45,6 +47,12 @@ struct View {
   mlir::RankedTensorType type;
   mlir::Value data;
   std::optional<Head> head;
+  /// If given, the tile has one dimension, and the buffer stops at this index.
+  /// Its last vector, of the widest loop, holds the value of all later
+  /// elements.
+  mlir::Value end = {};
+
+  bool isWhole() const { return data && !head && !end; }
 };
 
 /// Reads or writes a scalar or a vector at a pointer or an `i64` address.

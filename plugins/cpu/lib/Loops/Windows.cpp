@@ -4,14 +4,20 @@
 
 #include "Loops/Emitter.h"
 
+#include "mlir/Analysis/SliceAnalysis.h"
+
 using namespace mlir;
 
 namespace flagtree::cpu {
+
+static constexpr int64_t kLongCopyBytes = 2048;
 
 struct Emitter::Window {
   RankedTensorType type;
   Expr base, guard;
   SmallVector<Expr> strides, lower, upper;
+  /// That of its buffer.
+  Value end = {};
 
   int laneDim() const { return getLaneDim(type.getShape()); }
   int64_t rowSize() const { return type.getDimSize(laneDim()); }
@@ -42,8 +48,8 @@ struct Emitter::Window {
     Values words{base, base.like(getElementBytes(type)), padding,
                  base.like(laneDim() + 1)};
     for (int dim = 0; dim <= laneDim(); ++dim)
-      words.append({base.like(type.getDimSize(dim)), strides[dim], lower[dim],
-                    upper[dim]});
+      words.append({end ? end : base.like(type.getDimSize(dim)), strides[dim],
+                    lower[dim], upper[dim]});
     return createRecord(base.getBuilder(), words);
   }
 };
@@ -69,10 +75,22 @@ template <typename Op> Emitter::Window Emitter::getWindow(Op op, Value tile) {
   return window;
 }
 
+/// Whether `address` depends on something that the kernel has read.
+static bool isLookedUp(Value address) {
+  SetVector<Operation *> sources;
+  BackwardSliceOptions options;
+  options.omitBlockArguments = true;
+  return succeeded(getBackwardSlice(address, &sources, options)) &&
+         llvm::any_of(sources, llvm::IsaPred<tile::GatherOp>);
+}
+
 void Emitter::emitLoad(tile::LoadOp op) {
   Value tile = op.getResult();
   Window window = getWindow(op, tile);
   View buffer = define(tile);
+  if (!setAside.contains(tile) && !plan.isReadAtRandom(op))
+    views[tile].end = window.end = roundToEnd(
+        tile, window.guard.select(window.upper[0], index(window.rowSize())));
   Value record =
       window.record(scalar(op.getPadding()).bits().unsignedTo(b.getI64Type()));
 
@@ -88,6 +106,7 @@ void Emitter::emitLoad(tile::LoadOp op) {
     borrowed =
         canBorrow.select(window.upper[window.laneDim()] & -grain, borrowed);
     views[tile].head = window.getHead(borrowed);
+    views[tile].head->isSequential = !isLookedUp(op.getBase());
     for (Operation *write : *writes)
       borrowsAtWrite[write].push_back({tile, record, window.getExtent()});
   }
@@ -100,6 +119,14 @@ void Emitter::emitLoad(tile::LoadOp op) {
       Block &fallback = op.getFallback().front();
       emitInto(fallback, fallback.back().getOperands(), buffer);
     });
+}
+
+void Emitter::emitTranspose(linalg::TransposeOp op) {
+  View source = materialize(op.getInput()), result = define(op->getResult(0));
+  callRuntime(b, "transpose",
+              {source.data, result.data, index(result.type.getDimSize(0)),
+               index(result.type.getDimSize(1)),
+               index(getElementBytes(result.type))});
 }
 
 void Emitter::protectBorrows(Operation *write, Extent extent, Expr isBounded) {
@@ -135,6 +162,19 @@ void Emitter::emitStore(tile::StoreOp op) {
       window.hasContiguousRows() & ((lower[dim] & (lanes - 1)) == 0);
   Expr direct = isDirect.select(upper[dim] & -lanes, index(0));
   lower[dim] = lower[dim] & -lanes;
+
+  // The C library's copy does not first read the lines that it overwrites.
+  if (std::optional<View::Head> source = views.lookup(tile).head;
+      source && shape.size() == 1 &&
+      shape[0] * getElementBytes(tile.getType()) >= kLongCopyBytes) {
+    Expr count = (lower[0] == 0).select(direct.min(source->length), index(0));
+    createIf(b, count > 0, [&] {
+      callRuntime(b, "memcpy",
+                  {toPointer(b, window.base), source->data,
+                   count * getElementBytes(tile.getType())});
+    });
+    lower[0] = lower[0].max(count);
+  }
 
   View buffer = View::allocate(b, tile.getType()), target = buffer;
   target.head = window.getHead(direct);

@@ -26,6 +26,7 @@ static void *findSymbol(llvm::StringRef name) {
   return llvm::StringSwitch<void *>(name)
       .Case("read_window", reinterpret_cast<void *>(readWindow))
       .Case("write_window", reinterpret_cast<void *>(writeWindow))
+      .Case("transpose", reinterpret_cast<void *>(transpose))
       .Case("print", reinterpret_cast<void *>(print))
       .Case("clock", reinterpret_cast<void *>(readClock))
       .Case("memcpy", reinterpret_cast<void *>(std::memcpy))

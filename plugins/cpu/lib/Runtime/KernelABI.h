@@ -35,6 +35,10 @@ struct WindowRecord {
 void readWindow(const WindowRecord *window, void *tile, int64_t skip);
 void writeWindow(const WindowRecord *window, void *tile, int64_t skip);
 
+/// Both tiles are dense. `rows` and `columns` are those of the result.
+void transpose(const void *from, void *to, int64_t rows, int64_t columns,
+               int64_t elementBytes);
+
 enum class Notation : int64_t { None, Signed, Unsigned, Hex, Float };
 
 struct PrintRecord {

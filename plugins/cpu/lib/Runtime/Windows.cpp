@@ -1,9 +1,38 @@
 #include "Runtime/KernelABI.h"
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <cstring>
 
 using namespace flagtree::cpu;
+
+/// Transposes a square of one 16-byte vector a side. Strides are in bytes.
+template <typename Element, size_t... kLanes>
+static void transposeSquare(uint64_t from, uint64_t fromStride, uint64_t to,
+                            uint64_t toStride, std::index_sequence<kLanes...>) {
+  constexpr size_t kSide = sizeof...(kLanes), kHalf = kSide / 2;
+  using Vector = Element __attribute__((ext_vector_type(kSide)));
+  std::array<Vector, kSide> rows, mixed;
+  (std::memcpy(&rows[kLanes],
+               reinterpret_cast<void *>(from + kLanes * fromStride),
+               sizeof(Vector)),
+   ...);
+#pragma unroll
+  for (size_t round = 1; round < kSide; round *= 2) {
+#pragma unroll
+    for (size_t i = 0; i < kHalf; ++i) {
+      mixed[2 * i] = __builtin_shufflevector(
+          rows[i], rows[i + kHalf], kLanes / 2 + kLanes % 2 * kSide...);
+      mixed[2 * i + 1] = __builtin_shufflevector(
+          rows[i], rows[i + kHalf], kHalf + kLanes / 2 + kLanes % 2 * kSide...);
+    }
+    rows = mixed;
+  }
+  (std::memcpy(reinterpret_cast<void *>(to + kLanes * toStride), &rows[kLanes],
+               sizeof(Vector)),
+   ...);
+}
 
 namespace {
 template <typename Element, bool kReading> struct WindowCopy {
@@ -16,6 +45,34 @@ template <typename Element, bool kReading> struct WindowCopy {
       std::memcpy(tile, memory, count * sizeof(Element));
     else
       std::memcpy(memory, tile, count * sizeof(Element));
+  }
+
+  static constexpr int64_t kSide = 16 / sizeof(Element);
+
+  /// Copies `kSide` rows that are neighbours in memory, which runs down them.
+  [[gnu::noinline]] void copyAcross(Element *tile, uint64_t address) const {
+    int64_t lower = std::max(last->lower, skip),
+            upper = std::max(last->upper, lower);
+    int64_t whole = lower + (upper - lower) / kSide * kSide;
+    uint64_t step = uint64_t(last->stride) * sizeof(Element),
+             rowBytes = last->size * sizeof(Element);
+    for (int64_t i = lower; i < whole; i += kSide) {
+      uint64_t inTile = reinterpret_cast<uint64_t>(tile + i),
+               inMemory = address + i * step;
+      if (kReading)
+        transposeSquare<Element>(inMemory, step, inTile, rowBytes,
+                                 std::make_index_sequence<kSide>());
+      else
+        transposeSquare<Element>(inTile, rowBytes, inMemory, step,
+                                 std::make_index_sequence<kSide>());
+    }
+    for (int64_t row = 0; row < kSide;
+         ++row, tile += last->size, address += sizeof(Element)) {
+      if (kReading)
+        std::fill(tile + skip, tile + lower, padding);
+      if (whole < last->size)
+        WindowCopy{last, whole, padding}.copy(last, tile, address, last->size);
+    }
   }
 
   /// Copies the elements of `dim` and the dimensions after it, `count` in all.
@@ -31,7 +88,13 @@ template <typename Element, bool kReading> struct WindowCopy {
     }
     uint64_t step = uint64_t(dim->stride) * sizeof(Element);
     if (!isRow) {
-      for (int64_t i = lower; i < upper; ++i)
+      int64_t i = lower;
+      // Rows that overlap in memory must be written in order.
+      if (dim + 1 == last && dim->stride == 1 &&
+          std::abs(last->stride) >= upper - lower)
+        for (; i + kSide <= upper; i += kSide)
+          copyAcross(tile + i * inner, address + i * step);
+      for (; i < upper; ++i)
         copy(dim + 1, tile + i * inner, address + i * step, inner);
     } else if (dim->stride != 1) {
       for (int64_t i = lower; i < upper; ++i)
@@ -78,4 +141,14 @@ void flagtree::cpu::readWindow(const WindowRecord *window, void *tile,
 void flagtree::cpu::writeWindow(const WindowRecord *window, void *tile,
                                 int64_t skip) {
   copyWindow<false>(window, tile, skip);
+}
+
+void flagtree::cpu::transpose(const void *from, void *to, int64_t rows,
+                              int64_t columns, int64_t elementBytes) {
+  struct {
+    WindowRecord window;
+    WindowRecord::Dimension dimensions[2];
+  } record{{reinterpret_cast<uint64_t>(from), elementBytes, 0, 2},
+           {{rows, 1, 0, rows}, {columns, rows, 0, columns}}};
+  readWindow(&record.window, to, 0);
 }

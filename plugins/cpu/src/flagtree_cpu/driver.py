@@ -12,6 +12,7 @@ from triton.backends.compiler import GPUTarget
 from flagtree import BackendError, launch
 from flagtree.host import HostDriver
 from flagtree.plugin import Probe
+from flagtree.triton_compat import launching
 from flagtree_cpu import _native, instruction_sets
 
 #: What the tiles of one program may take together. Each thread needs that much.
@@ -46,6 +47,9 @@ class _Utils:
 
 class CpuDriver(HostDriver):
     utils = _Utils()
+
+    def __init__(self) -> None:
+        launching.dispatch_natively(CpuDriver, _native.make_dispatcher)
 
     @staticmethod
     def launcher_cls(source: Any, metadata: Any) -> launch.Launcher:
