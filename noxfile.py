@@ -142,6 +142,14 @@ def cpu(session: nox.Session) -> None:
 
 
 @nox.session
+def avx2(session: nox.Session) -> None:
+    """The CPU's fast paths and the conformance suite, without AVX-512."""
+    install_everything(session)
+    tests = "plugins/cpu/tests/test_shortcuts.py", CONFORMANCE
+    pytest(session, *tests, *session.posargs, FLAGTREE_BACKEND="cpu", FLAGTREE_CPU_ISA="avx2")
+
+
+@nox.session
 def nvidia(session: nox.Session) -> None:
     """flagtree-nvidia. Tests that need a GPU skip without one."""
     install_everything(session)

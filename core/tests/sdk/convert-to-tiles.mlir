@@ -1,7 +1,7 @@
 // RUN: flagtree-opt %s -split-input-file -flagtree-convert-to-tiles -verify-diagnostics | FileCheck %s
 
 // CHECK-LABEL: @addresses
-// CHECK-SAME: (%[[BASE:[^:]*]]: i64, %{{[^:]*}}: i32, %{{[^:]*}}: i32, %{{[^:]*}}: i32, %{{[^:]*}}: i32, %[[Y:[^:]*]]: i32, %{{[^:]*}}: i32)
+// CHECK-SAME: (%[[BASE:[^:]*]]: i64 {tile.pointee = f16}, %{{[^:]*}}: i32, %{{[^:]*}}: i32, %{{[^:]*}}: i32, %{{[^:]*}}: i32, %[[Y:[^:]*]]: i32, %{{[^:]*}}: i32)
 // CHECK: %[[WIDE:.*]] = arith.extsi %[[Y]]
 // CHECK: %[[BYTES:.*]] = arith.muli %[[WIDE]], %c2_i64
 // CHECK: %[[ADDRESS:.*]] = arith.addi %[[BASE]], %[[BYTES]]

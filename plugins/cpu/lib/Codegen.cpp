@@ -11,7 +11,6 @@
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
-#include "llvm/TargetParser/Host.h"
 
 using namespace llvm;
 
@@ -24,15 +23,23 @@ static constexpr char kPipeline[] =
 
 static std::unique_ptr<TargetMachine>
 createMachine(const std::string &processor) {
-  [[maybe_unused]] static const bool initialized =
-      !InitializeNativeTarget() && !InitializeNativeTargetAsmPrinter();
-  Triple triple(sys::getProcessTriple());
+  [[maybe_unused]] static const bool initialized = [] {
+    InitializeNativeTarget();
+    InitializeNativeTargetAsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+    return true;
+  }();
+  auto [machine, model] = StringRef(processor).split('/');
+  Triple triple(machine + "-unknown-linux-gnu");
   std::string error;
   const Target *target = TargetRegistry::lookupTarget(triple, error);
   if (!target)
     throw std::runtime_error(error);
   return std::unique_ptr<TargetMachine>(target->createTargetMachine(
-      triple, processor, "", TargetOptions(), Reloc::PIC_));
+      triple, model, "", TargetOptions(), Reloc::PIC_));
 }
 
 std::string flagtree::cpu::translateToLLVMIR(mlir::ModuleOp source,

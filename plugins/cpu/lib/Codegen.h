@@ -11,7 +11,8 @@ class ModuleOp;
 
 namespace flagtree::cpu {
 
-/// Optimised LLVM IR for the processor that LLVM calls `processor`.
+/// Optimised LLVM IR for `processor`: a machine, a slash, and LLVM's name for
+/// it.
 std::string translateToLLVMIR(mlir::ModuleOp module,
                               const std::string &processor);
 

@@ -18,6 +18,11 @@ struct Machine {
   int64_t loopLanes() const { return vectorBytes / 2; }
   /// Lanes of a reduction, whose four registers hide each other's latency.
   int64_t widestLanes() const { return vectorBytes; }
+  /// Whether it loads and stores part of a vector of such elements quickly.
+  bool masks(int64_t elementBits) const {
+    return (vectorBytes == 64 && elementBits >= 8) ||
+           (vectorBytes == 32 && elementBits >= 32);
+  }
 };
 
 /// Writes a tile IR kernel again as loops over scalars and vectors. Its parts

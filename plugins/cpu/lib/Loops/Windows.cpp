@@ -32,6 +32,17 @@ struct Emitter::Window {
     return {toPointer(base.getBuilder(), base), steps, length};
   }
 
+  /// The address of a line's element `first`, and which of `lanes` from there
+  /// are inside.
+  std::pair<Value, Value> getEdge(Expr first, int64_t lanes) const {
+    Builder &b = base.getBuilder();
+    Value steps = arith::ConstantOp::create(
+        b, b.getI32VectorAttr(llvm::to_vector(llvm::seq<int32_t>(lanes))));
+    return {toPointer(b, base + first * getElementBytes(type)),
+            Expr(b, steps) <
+                spread(b, (upper[0] - first).to(b.getI32Type()), lanes)};
+  }
+
   /// A range that holds the window, unless that is empty.
   Extent getExtent() const {
     int64_t bytes = getElementBytes(type);
@@ -90,11 +101,12 @@ void Emitter::emitLoad(tile::LoadOp op) {
   View buffer = define(tile);
   if (!setAside.contains(tile) && !plan.isReadAtRandom(op))
     views[tile].end = window.end = roundToEnd(
-        tile, window.guard.select(window.upper[0], index(window.rowSize())));
+        tile, window.guard.select(window.upper[0].max(window.lower[0]),
+                                  index(window.rowSize())));
   Value record =
       window.record(scalar(op.getPadding()).bits().unsignedTo(b.getI64Type()));
 
-  Expr borrowed = index(0);
+  Expr borrowed = index(0), isRead = !window.guard;
   if (auto writes = plan.getWritesWhileBorrowed(op)) {
     Expr canBorrow = window.hasContiguousRows();
     for (auto [dim, size] : llvm::enumerate(getShape(tile))) {
@@ -109,9 +121,21 @@ void Emitter::emitLoad(tile::LoadOp op) {
     views[tile].head->isSequential = !isLookedUp(op.getBase());
     for (Operation *write : *writes)
       borrowsAtWrite[write].push_back({tile, record, window.getExtent()});
+    if (window.end && machine.masks(getElementBits(window.type))) {
+      createIf(b, canBorrow & (borrowed < window.rowSize()), [&] {
+        Value padding = spread(b, scalar(op.getPadding()), grain);
+        auto [address, inside] = window.getEdge(borrowed, grain);
+        buffer.write(b, {{Expr(b, window.end) - grain}, 0, grain}, padding);
+        buffer.write(b, {{borrowed}, 0, grain},
+                     LLVM::MaskedLoadOp::create(b, padding.getType(), address,
+                                                inside, padding,
+                                                /*alignment=*/1));
+      });
+      isRead = isRead | canBorrow;
+    }
   }
 
-  createIf(b, window.guard & (borrowed < window.rowSize()), [&] {
+  createIf(b, (!isRead) & (borrowed < window.rowSize()), [&] {
     callRuntime(b, "read_window", {record, buffer.data, borrowed});
   });
   if (!op.getFallback().empty())
@@ -185,7 +209,18 @@ void Emitter::emitStore(tile::StoreOp op) {
       },
       lower, upper);
 
-  createIf(b, window.guard & (direct < upper[dim]), [&] {
+  Expr isLeft = window.guard & (direct < upper[dim]);
+  if (shape.size() == 1 && lanes > 1 &&
+      machine.masks(getElementBits(window.type))) {
+    Expr isEdge = isLeft & isDirect & (window.lower[0] <= direct);
+    createIf(b, isEdge, [&] {
+      auto [address, inside] = window.getEdge(direct, lanes);
+      LLVM::MaskedStoreOp::create(b, buffer.read(b, {{direct}, 0, lanes}),
+                                  address, inside, /*alignment=*/1);
+    });
+    isLeft = isLeft & !isEdge;
+  }
+  createIf(b, isLeft, [&] {
     callRuntime(b, "write_window",
                 {window.record(index(0)), buffer.data, direct});
   });

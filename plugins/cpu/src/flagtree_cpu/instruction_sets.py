@@ -16,7 +16,7 @@ from flagtree_cpu import _native
 @dataclass(frozen=True)
 class InstructionSet:
     name: str
-    #: LLVM's name for a processor that has exactly this set.
+    #: The machine, and LLVM's name for a processor that has exactly this set.
     processor: str
     vector_bytes: int
     vector_registers: int
@@ -25,21 +25,26 @@ class InstructionSet:
     features: str = ""
 
     def runs_here(self) -> bool:
-        return _native.host_features().issuperset(self.features.split())
+        is_own = self.processor.partition("/")[0] == platform.machine()
+        return is_own and _native.host_features().issuperset(self.features.split())
 
 
 _AVX2 = "avx2 bmi bmi2 f16c fma lzcnt movbe"
 _AVX512 = f"{_AVX2} avx512f avx512bw avx512cd avx512dq avx512vl"
 
-#: By machine, best first.
+_NEON = InstructionSet("neon", "aarch64/generic", 16, 32, converts_half=True)
+_GENERIC = InstructionSet("generic", f"{platform.machine()}/generic", 16, 16, converts_half=False)
+
+#: What each machine compiles for, its own best first.
 _SETS = {
     "x86_64": (
-        InstructionSet("avx512", "x86-64-v4", 64, 32, converts_half=True, features=_AVX512),
-        InstructionSet("avx2", "x86-64-v3", 32, 16, converts_half=True, features=_AVX2),
-        InstructionSet("sse2", "x86-64", 16, 16, converts_half=False),
+        InstructionSet("avx512", "x86_64/x86-64-v4", 64, 32, converts_half=True, features=_AVX512),
+        InstructionSet("avx2", "x86_64/x86-64-v3", 32, 16, converts_half=True, features=_AVX2),
+        InstructionSet("sse2", "x86_64/x86-64", 16, 16, converts_half=False),
+        _NEON,
     ),
-    "aarch64": (InstructionSet("neon", "generic", 16, 32, converts_half=True),),
-}.get(platform.machine(), (InstructionSet("generic", "generic", 16, 16, converts_half=False),))
+    "aarch64": (_NEON,),
+}.get(platform.machine(), (_GENERIC, _NEON))
 
 
 def find(name: str) -> InstructionSet:

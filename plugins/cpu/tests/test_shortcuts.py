@@ -1,0 +1,123 @@
+"""The faster paths for masked tails, scans and transposes, at the edges of their conditions."""
+
+import pytest
+import torch
+import triton
+import triton.language as tl
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from flagtree.conformance.guard_pages import guarded
+from flagtree.conformance.tensors import assert_equal, like
+
+BLOCK = 1024
+counts = st.integers(0, BLOCK) | st.builds(
+    lambda n, near: 64 * n + near, st.integers(1, 15), st.integers(-1, 1)
+)
+
+
+@triton.jit(do_not_specialize=["first", "count", "start", "limit"])
+def summarize(x_ptr, out_ptr, totals_ptr, first, count, start, limit, BLOCK: tl.constexpr):
+    lanes = tl.arange(0, BLOCK)
+    x = tl.load(x_ptr + lanes, (lanes >= first) & (lanes < count), other=3).to(tl.int32)
+    y = tl.where(start + lanes < limit, x, 5) // 2
+    tl.store(totals_ptr, tl.sum(y))
+    tl.store(totals_ptr + 1, tl.max(y))
+    tl.store(totals_ptr + 2, tl.sum(y.to(tl.float32) * x).to(tl.int32))
+    tl.store(totals_ptr + 3, tl.xor_sum(y))
+    tl.store(out_ptr + lanes, y + x)
+
+
+@pytest.mark.parametrize("dtype", [torch.int8, torch.bfloat16, torch.float32, torch.int64])
+def test_tails_count_as_much_as_data(dtype):
+    starts = st.sampled_from([0, -700, 2**31 - 300, -(2**31)])
+
+    @settings(max_examples=150)
+    @given(st.sampled_from([0, 0, 5, 900]), counts, starts, st.integers(-100, BLOCK + 100))
+    def check(first, count, start, offset):
+        limit = min(max(start + offset, -(2**31)), 2**31 - 1)
+        data, lanes = torch.randint(0, 100, (BLOCK,), dtype=torch.int32), torch.arange(BLOCK)
+        x = torch.where((lanes >= first) & (lanes < count), data, 3)
+        y = torch.where((lanes + start).int() < limit, x, 5) // 2
+        out, totals = like(x), like(x[:4])
+        summarize[(1,)](
+            guarded(data[: max(count, 1)].to(dtype)), out, totals, first, count, start, limit, BLOCK
+        )
+        assert_equal(out, y + x)
+        parity = sum(((y >> bit).sum() & 1) << bit for bit in range(8))
+        assert totals.tolist() == [y.sum(), y.max(), (y * x).sum(), parity]
+
+    check()
+
+
+@pytest.mark.parametrize("dtype", [torch.int16, torch.float32])
+def test_copies_within_one_tensor(dtype):
+    @triton.jit(do_not_specialize=["read", "written", "first"])
+    def copy(x_ptr, out_ptr, read, written, first, BLOCK: tl.constexpr):
+        lanes = tl.arange(0, BLOCK)
+        x = tl.load(x_ptr + lanes, lanes < read, other=7)
+        tl.store(out_ptr + lanes, x, (lanes >= first) & (lanes < written))
+
+    @settings(max_examples=150)
+    @given(counts, counts, st.sampled_from([0, 0, 3, 64]), st.sampled_from([0, 9, 2048]))
+    def check(read, written, first, shift):
+        x = torch.arange(4 * BLOCK).to(dtype)
+        expected, line = x.clone(), torch.where(torch.arange(BLOCK) < read, x[:BLOCK], 7)
+        expected[shift + first : shift + written] = line[first:written]
+        copy[(1,)](x, x[shift:], read, written, first, BLOCK)
+        assert_equal(x, expected)
+
+    check()
+
+
+@pytest.mark.parametrize("dtype", [torch.int8, torch.float16, torch.int32, torch.float64])
+@pytest.mark.parametrize("way", ["load", "trans", "store"])
+def test_transposes(dtype, way):
+    @triton.jit(do_not_specialize=["rows", "columns", "first"])
+    def transpose(x_ptr, out_ptr, rows, columns, first, WAY: tl.constexpr):
+        down, along = tl.arange(0, 32), tl.arange(0, 64)
+        if WAY == "load":
+            down, along = down[None, :], along[:, None]
+        else:
+            down, along = down[:, None], along[None, :]
+        inside = (down >= first) & (down < rows) & (along < columns)
+        x, targets = (
+            tl.load(x_ptr + down * 64 + along, inside, other=1),
+            out_ptr + along * 32 + down,
+        )
+        if WAY == "trans":
+            x, targets = tl.trans(x), out_ptr + tl.trans(along) * 32 + tl.trans(down)
+        tl.store(targets, x, inside if WAY == "store" else None)
+
+    @settings(max_examples=40)
+    @given(st.integers(0, 32), st.integers(0, 64), st.integers(0, 3))
+    def check(rows, columns, first):
+        x, expected = torch.randint(2, 100, (32, 64)).to(dtype), torch.ones(64, 32, dtype=dtype)
+        expected[:columns, first:rows] = x[first:rows, :columns].T
+        out = torch.ones_like(expected) if way == "store" else like(expected)
+        transpose[(1,)](x, out, rows, columns, first, way)
+        assert_equal(out, expected)
+
+    check()
+
+
+@triton.jit
+def compose(factor_a, term_a, factor_b, term_b):
+    return factor_a * factor_b, term_a * factor_b + term_b
+
+
+@pytest.mark.parametrize("size", [2, 8, 256])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_scan_whose_order_matters(size, reverse):
+    @triton.jit
+    def kernel(pairs_ptr, out_ptr, SIZE: tl.constexpr, REVERSE: tl.constexpr):
+        lanes = tl.arange(0, SIZE)
+        pair = tl.load(pairs_ptr + lanes), tl.load(pairs_ptr + SIZE + lanes)
+        tl.store(out_ptr + lanes, tl.associative_scan(pair, 0, compose, REVERSE)[1])
+
+    pairs, state = 2 * torch.randint(-9, 9, (2, size)) + 1, 0
+    expected = like(pairs[0])
+    for index in reversed(range(size)) if reverse else range(size):
+        expected[index] = state = state * pairs[0, index] + pairs[1, index]
+    kernel[(1,)](pairs, out := like(expected), size, reverse)
+    assert_equal(out, expected)
