@@ -121,3 +121,24 @@ def test_a_scan_whose_order_matters(size, reverse):
         expected[index] = state = state * pairs[0, index] + pairs[1, index]
     kernel[(1,)](pairs, out := like(expected), size, reverse)
     assert_equal(out, expected)
+
+
+@pytest.mark.parametrize("count", [1, 200, BLOCK])
+def test_a_shortened_line_is_whole_to_every_reader(count):
+    @triton.jit
+    def kernel(x_ptr, out_ptr, count, BLOCK: tl.constexpr):
+        lanes = tl.arange(0, BLOCK)
+        x = tl.exp2(tl.load(x_ptr + lanes, lanes < count, other=-float("inf"))) + 1
+        carried = x
+        for _ in range(count % 3):
+            carried += x
+        tl.store(out_ptr + lanes, carried)
+        tl.store(out_ptr + BLOCK + lanes, tl.gather(x, BLOCK - 1 - lanes, 0))
+        pairs = tl.cumsum(x[None, :] * tl.arange(1, 3)[:, None], 1)
+        tl.store(out_ptr + 2 * BLOCK + lanes, tl.sum(pairs, 0))
+
+    exponents = torch.randint(0, 4, (count,)).float()
+    x = torch.cat([exponents.exp2(), torch.zeros(BLOCK - count)]) + 1
+    expected = torch.stack([x * (1 + count % 3), x.flip(0), 3 * x.cumsum(0)])
+    kernel[(1,)](guarded(exponents), out := like(expected), count, BLOCK)
+    assert_equal(out, expected)
