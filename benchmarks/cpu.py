@@ -133,9 +133,10 @@ def prepare_softmax(rows: int, block: int) -> Work:
 def report_scaling() -> list[str]:
     median = statistics.median(compile_seconds)
     small, large = prepare_softmax(1024, 1024), prepare_softmax(1024, 65536)
+    growth = compile_seconds[-1] / compile_seconds[-2]
     figures = {
         f"median cold compilation, of {len(compile_seconds) - 2}": f"{median:.2f} s",
-        "compiling softmax, block 65,536 over 1,024": f"{compile_seconds[-1] / compile_seconds[-2]:.2f}x",
+        "compiling softmax, block 65,536 over 1,024": f"{growth:.2f}x",
     }
     x, y, out = torch.randn(3, 1024)
     a, b, c = torch.randn(3, 1024, 1024)

@@ -62,7 +62,7 @@ static py::tuple lowerToLLVMIR(const std::string &tileIR,
 }
 
 PYBIND11_MODULE(_native, module) {
-  bindCompiler(module);
+  bindLowering(module, "lower");
   module.def("lower_to_llvm_ir", lowerToLLVMIR);
   module.def("compile_to_object",
              [](const std::string &llvmIR, const std::string &processor) {

@@ -247,7 +247,8 @@ def test_storages_that_overlap():
 def test_values_that_only_pass_through_fp32s_range(expression, size, expected, tmp_path):
     kernel = jit(
         tmp_path, "x_ptr, out_ptr, n, real, far",
-        "x = tl.load(x_ptr + tl.arange(0, 4096)).to(tl.float32)", f"tl.store(out_ptr, {expression})",
+        "x = tl.load(x_ptr + tl.arange(0, 4096)).to(tl.float32)",
+        f"tl.store(out_ptr, {expression})",
     )  # fmt: skip
     kernel[(1,)](torch.full((4096,), size).half(), out := like(random(1)), 70000, 4096.0, -1e9)
     assert out.item() == pytest.approx(expected, rel=2e-3)

@@ -1,3 +1,4 @@
+#include "Hazards.h"
 #include "flagtree/Analysis/Access.h"
 #include "flagtree/Dialect/TT/TT.h"
 #include "flagtree/Lowering/Passes.h"
@@ -115,9 +116,11 @@ static void structureStore(ImplicitLocOpBuilder &b, tt::StoreOp store) {
 namespace {
 struct StructureAccesses : impl::StructureAccessesBase<StructureAccesses> {
   void runOnOperation() override {
+    getOperation()->walk(recordNarrowOffsets);
     rewriteEach<tt::LoadOp>(getOperation(), structureLoad);
     rewriteEach<tt::StoreOp>(getOperation(), structureStore);
     eraseDeadCode(getOperation());
+    getOperation()->walk(recordUnstructuredAccesses);
   }
 };
 } // namespace

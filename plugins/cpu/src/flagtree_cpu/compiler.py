@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 from triton.backends.compiler import GPUTarget
@@ -44,7 +45,9 @@ class CpuBackend(TileBackend):
         processor = self.instruction_set.processor
 
         def make_tile_ir(ttir: object, metadata: dict[str, Any]) -> str:
-            return _native.run_passes(as_text(ttir), "flagtree-lower-to-tile-ir")
+            text, facts = _native.lower(as_text(ttir), "flagtree-lower-to-tile-ir")
+            metadata.update(json.loads(facts))
+            return text
 
         def make_llvm_ir(tile_ir: object, metadata: dict[str, Any]) -> str:
             pipeline = ",".join(self._get_loop_passes(options))

@@ -34,7 +34,8 @@ def StructureAccesses : Pass<"flagtree-structure-accesses"> {
   let summary = "Turn loads and stores into strided windows";
   let description = [{
     Where the access analysis needs a run-time guard, the original access
-    stays as the window's fallback.
+    stays as the window's fallback. The lines of `unstructured_accesses` and of
+    `narrow_offsets` are recorded as facts.
   }];
   let dependentDialects = ["::flagtree::tile::TileDialect",
                            "::mlir::arith::ArithDialect"];

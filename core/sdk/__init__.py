@@ -1,0 +1,1 @@
+"""The C++ and CMake that plugins compile in. See docs/plugins.md."""

@@ -1,0 +1,53 @@
+#include "Hazards.h"
+#include "flagtree/Dialect/TT/TT.h"
+#include "flagtree/Dialect/Tile/Tile.h"
+#include "flagtree/Support/Facts.h"
+#include "flagtree/Support/Rewriting.h"
+#include "flagtree/Support/Types.h"
+
+using namespace mlir;
+
+namespace flagtree {
+
+static void recordLines(func::FuncOp kernel, StringRef name,
+                        function_ref<bool(Operation *)> matches) {
+  OpBuilder b(kernel);
+  SetVector<Attribute> lines;
+  kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (matches(op))
+      lines.insert(b.getStringAttr(describeLocation(op->getLoc())));
+  });
+  if (!lines.empty())
+    recordFact(kernel, name, b.getArrayAttr(lines.getArrayRef()));
+}
+
+void recordNarrowOffsets(func::FuncOp kernel) {
+  DenseSet<Value> growing, wrapping;
+  recordLines(kernel, "narrow_offsets", [&](Operation *op) {
+    auto takes = [&](const DenseSet<Value> &values) {
+      return llvm::any_of(op->getOperands(), [&](Value operand) {
+        return values.contains(operand);
+      });
+    };
+    if (auto add = dyn_cast<tt::AddPtrOp>(op))
+      return wrapping.contains(add.getOffset());
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      growing.insert(loop.getInductionVar());
+    else if (isa<tt::ProgramIdOp, tt::LoadOp>(op) || takes(growing))
+      growing.insert_range(op->getResults());
+    if (takes(wrapping) ||
+        (isa<arith::MulIOp, arith::ShLIOp>(op) && takes(growing) &&
+         getElementBits(op->getResult(0).getType()) < 64))
+      wrapping.insert_range(op->getResults());
+    return false;
+  });
+}
+
+void recordUnstructuredAccesses(func::FuncOp kernel) {
+  recordLines(kernel, "unstructured_accesses", [](Operation *op) {
+    return isa<tt::LoadOp, tt::StoreOp>(op) && isTile(op->getOperand(0)) &&
+           !isa<tile::LoadOp, tile::StoreOp>(op->getParentOp());
+  });
+}
+
+} // namespace flagtree
