@@ -5,9 +5,10 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import json
+import sys
 from collections.abc import Sequence
 
-from flagtree import _doctor
+from flagtree import BackendError, _doctor, _new
 
 
 def _run_doctor(arguments: argparse.Namespace) -> int:
@@ -20,6 +21,17 @@ def _run_doctor(arguments: argparse.Namespace) -> int:
     return 0 if report.backend else 1
 
 
+def _run_check(arguments: argparse.Namespace) -> int:
+    from flagtree._check.command import check
+
+    return check(arguments.command, arguments.target, arguments.json)
+
+
+def _run_new(arguments: argparse.Namespace) -> int:
+    print(f"Wrote {_new.write_plugin(arguments.name)}. Its README.md says how to build it.")
+    return 0
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="flagtree", description="Triton backends as plugins.")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
@@ -30,5 +42,31 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     doctor.add_argument("--json", action="store_true", help="print the report as JSON")
     doctor.set_defaults(run=_run_doctor)
+
+    check = commands.add_parser(
+        "check",
+        help="run a command, and compile each kernel that it launches for other chips",
+        usage="%(prog)s --target T[,T] [--json] -- COMMAND",
+        epilog="The exit status is 1 if the command fails, a kernel fails, or no kernel is seen.",
+    )
+    check.add_argument(
+        "--target",
+        action="append",
+        required=True,
+        metavar="T[,T]",
+        help="such as ascend:910B2,nvidia:sm90,rpu",
+    )
+    check.add_argument("--json", action="store_true", help="print the report as JSON")
+    check.add_argument("command", nargs="+", metavar="COMMAND")
+    check.set_defaults(run=_run_check)
+
+    new = commands.add_parser("new", help="write a working plugin to start from")
+    new.add_argument("name", metavar="NAME", help="of the backend; the folder is flagtree-NAME")
+    new.set_defaults(run=_run_new)
+
     arguments = parser.parse_args(argv)
-    return int(arguments.run(arguments))
+    try:
+        return int(arguments.run(arguments))
+    except (BackendError, OSError) as error:
+        print(f"flagtree: {error}", file=sys.stderr)
+        return 2

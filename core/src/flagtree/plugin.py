@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from triton.backends.compiler import BaseBackend, GPUTarget
 from triton.backends.driver import DriverBase
@@ -44,6 +45,23 @@ class Exclusion:
         return fnmatchcase(name, self.pattern.replace("[", "[[]"))
 
 
+@dataclass(frozen=True)
+class Assessment:
+    """What `flagtree check` shows of a kernel that has compiled."""
+
+    #: How far compilation went, such as "cubin" or "source only".
+    reached: str
+    #: The on-chip memory that is fullest. A limit of 0 stands for none.
+    memory: str = ""
+    used_bytes: int = 0
+    limit_bytes: int = 0
+    warnings: Sequence[str] = ()
+
+
+def _assess_any(kernel: Any) -> Assessment:
+    return Assessment("binary")
+
+
 class Driver(DriverBase):  # type: ignore[misc]
     """A Triton driver. Core decides which one is active."""
 
@@ -79,3 +97,5 @@ class Plugin:
     math_extras: Sequence[str] = ()
     #: NumPy's names of types that the chip lacks. Generated kernels do without them.
     missing_dtypes: Sequence[str] = ()
+    #: Looks at a `CompiledKernel`, without its device.
+    assess: Callable[[Any], Assessment] = _assess_any

@@ -10,7 +10,7 @@ import os
 import sys
 import threading
 from collections import UserDict
-from functools import cache, cached_property
+from functools import cache, cached_property, wraps
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -93,6 +93,8 @@ class _AwaitingFirstRead(ModuleType):
             found = self.backends = _BackendTable(found)
             sys.meta_path.insert(0, _AwaitingMath)
             sys.meta_path.append(_LanguageExtraFinder)
+            if os.environ.get("FLAGTREE_CHECK_FOLDER"):
+                sys.meta_path.insert(0, _AwaitingRuntime)
         return found
 
 
@@ -107,6 +109,20 @@ class _AwaitingMath:
 
         sys.meta_path.remove(cls)
         vars(import_module(_MATH))["__getattr__"] = _find_math_extra
+        return find_spec(name)
+
+
+class _AwaitingRuntime:
+    """Starts `flagtree check`'s recorder as `import triton` ends, before any launch has begun."""
+
+    @classmethod
+    def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name != "triton.testing":
+            return None
+        from importlib.util import find_spec
+
+        sys.meta_path.remove(cls)
+        import_module("flagtree._check.recorder").install()
         return find_spec(name)
 
 
@@ -176,6 +192,14 @@ def _extend_compiler() -> None:
     compiler.get_cache_manager = lambda key: CheckedCache(stock_cache(key))
     compiler.parse = parse
     vars(import_module(_EXTRA))["__getattr__"] = find_extra
+    # Triton's Redis backend looks for its settings here, where Triton does not put them.
+    type(_knobs().cache).redis = _knobs().redis
+
+
+def wrap(owner: type, name: str, new: Callable[..., Any]) -> None:
+    """Replaces a method with a function that gets the old one as its first argument."""
+    stock = getattr(owner, name)
+    setattr(owner, name, wraps(stock)(lambda *given, **named: new(stock, *given, **named)))
 
 
 # The active driver.

@@ -22,6 +22,8 @@ from typing import Any
 from triton import compiler, knobs, testing
 from triton.runtime import autotuner, driver, jit
 
+from flagtree.triton_compat import wrap
+
 _Kernel, _Tuner = jit.JITFunction, autotuner.Autotuner
 #: Heats before the autotuner's own timing: milliseconds for each configuration, and the factor by
 #: which four of its runs in five must trail the best median for it to have lost.
@@ -133,14 +135,6 @@ def _compile_configs(tuner: Any, configs: list[Any], arguments: Any, keywords: A
                 threads.submit(job)
 
 
-def _wrap(owner: type, name: str, new: Callable[..., Any]) -> None:
-    """Replaces a method with a function that gets the old one as its first argument."""
-    stock = getattr(owner, name)
-    setattr(
-        owner, name, functools.wraps(stock)(lambda *given, **named: new(stock, *given, **named))
-    )
-
-
 def _pack_args(
     stock: Any, kernel: Any, backend: Any, keywords: Any, values: Any, *rest: Any
 ) -> Any:
@@ -207,13 +201,13 @@ def _bench(stock: Any, tuner: Any, /, *arguments: Any, config: Any, **keywords: 
 
 @functools.cache
 def extend() -> None:
-    _wrap(_Kernel, "_pack_args", _pack_args)
-    _wrap(_Kernel, "_do_compile", _do_compile)
-    _wrap(_Tuner, "prune_configs", _prune_configs)
-    _wrap(_Tuner, "_bench", _bench)
+    wrap(_Kernel, "_pack_args", _pack_args)
+    wrap(_Kernel, "_do_compile", _do_compile)
+    wrap(_Tuner, "prune_configs", _prune_configs)
+    wrap(_Tuner, "_bench", _bench)
 
 
-def dispatch_natively(driver_class: Any, make_dispatcher: Callable[[LaunchPath], object]) -> None:
+def dispatch_natively(driver_class: Any, make_dispatcher: Callable[[LaunchPath], Any]) -> None:
     """While another driver is active, the dispatcher leaves every launch to Triton."""
     driver_class.dispatcher = staticmethod(make_dispatcher(LaunchPath(driver_class)))
     if driver._active is None:

@@ -21,6 +21,7 @@ def load() -> Plugin:
         driver=simulator.SimulatedDriver if simulation.is_requested() else driver.NpuDriver,
         probe=probe.probe,
         target=chips.target,
+        assess=compiler.assess,
         language_extras=Path(__file__).parent / "extra",
         math_extras=("tanh",),
         conformance_exclusions=conformance.EXCLUSIONS,

@@ -14,6 +14,7 @@ from triton.runtime.errors import OutOfResources
 
 from flagtree import CompileError, simulation
 from flagtree.compiler import Options, Stage, TileBackend, as_text, digest_code
+from flagtree.plugin import Assessment
 from flagtree_ascend import _native, chips, reports, toolchain
 
 #: What one core may spill. A launch takes it for each of up to 48.
@@ -92,7 +93,9 @@ class _Compilation:
         text = as_text(ttir)
         place = re.search(r'loc\("([^"]+)":(\d+)', text)
         self.subject = f"{place[1]}:{place[2]}" if place else metadata["name"]
-        return _lower(text, "flagtree-lower-to-tile-ir")[0]
+        tile_ir, facts = _lower(text, "flagtree-lower-to-tile-ir")
+        metadata.update(facts)
+        return tile_ir
 
     def make_npu_ir(self, tile_ir: object, metadata: dict[str, Any]) -> str:
         limits = {memory: first for memory, (_, first, _) in _LIMITS.items()}
@@ -141,6 +144,11 @@ class _Compilation:
         metadata["workspace_bytes"] = facts["workspace_bytes"]
         code, metadata["host_memory_bytes"] = simulation.find_host().compile(tile_ir)
         return code
+
+
+def assess(kernel: Any) -> Assessment:
+    reached = "npubin" if kernel.metadata.has_device_binary else "HIVM"
+    return Assessment(reached, "UB", kernel.metadata.ub_bytes, chips.UNIFIED_BUFFER_BYTES)
 
 
 class AscendBackend(TileBackend):

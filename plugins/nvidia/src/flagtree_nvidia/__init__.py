@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from flagtree.plugin import Plugin
 
-INTERFACE_VERSION = (1, 0)
+INTERFACE_VERSION = (1, 1)
 
 
 def load() -> Plugin:
@@ -19,5 +19,6 @@ def load() -> Plugin:
         driver=driver.NvidiaDriver,
         probe=driver.probe,
         target=chips.target,
+        assess=chips.assess,
         conformance_exclusions=conformance.list_exclusions(),
     )

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 from triton.backends.compiler import GPUTarget
 
 from flagtree import BackendError
+from flagtree.plugin import Assessment
 
 WARP_SIZE = 32
 
-#: The compute capabilities that `flagtree.target` takes. A mistyped one must not reach LLVM.
-CAPABILITIES = (70, 72, 75, 80, 86, 87, 89, 90, 100, 101, 103, 110, 120, 121)
+#: The KiB of shared memory that a block may take, for each compute capability that
+#: `flagtree.target` takes. A mistyped one must not reach LLVM.
+CAPABILITIES = {
+    70: 96, 72: 96, 75: 64, 80: 163, 86: 99, 87: 163, 89: 99, 90: 227, 100: 227, 101: 227, 103: 227,
+    110: 227, 120: 99, 121: 99,
+}  # fmt: skip
 
 #: Multiprocessors by a word of the product name, most specific first.
 _CORE_COUNTS = {
@@ -34,3 +40,8 @@ def target(chip: str) -> GPUTarget:
         known = ", ".join(f"sm{capability}" for capability in CAPABILITIES)
         raise BackendError(f"unknown NVIDIA chip {chip!r}: write nvidia:sm90, with one of {known}")
     return GPUTarget("cuda", int(spelled[1]), WARP_SIZE)
+
+
+def assess(kernel: Any) -> Assessment:
+    limit = CAPABILITIES[kernel.metadata.target.arch] << 10
+    return Assessment("cubin", "shared memory", kernel.metadata.shared, limit)

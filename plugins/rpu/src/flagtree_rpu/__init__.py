@@ -20,6 +20,7 @@ def load() -> Plugin:
         driver=driver.RpuDriver,
         probe=driver.probe,
         target=compiler.target,
+        assess=compiler.assess,
         conformance_exclusions=[
             Exclusion("*", "the RPU takes only part of the language", refusal="RPU", may_pass=True)
         ],

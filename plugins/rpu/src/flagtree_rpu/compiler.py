@@ -15,6 +15,7 @@ from triton.runtime.errors import OutOfResources
 
 from flagtree import BackendError, simulation
 from flagtree.compiler import Options, Stage, TileBackend, as_text, digest_code
+from flagtree.plugin import Assessment
 from flagtree_rpu import _native, simulator, toolchain
 
 DEVICE = Path("/dev/rpu")
@@ -44,7 +45,9 @@ def _wants_elf() -> bool:
 
 
 def _make_tile_ir(ttir: object, metadata: dict[str, Any]) -> str:
-    return _native.lower(as_text(ttir), "flagtree-lower-to-tile-ir")[0]
+    text, facts = _native.lower(as_text(ttir), "flagtree-lower-to-tile-ir")
+    metadata.update(json.loads(facts))
+    return text
 
 
 def _make_layer0(tile_ir: object, metadata: dict[str, Any]) -> str:
@@ -108,6 +111,13 @@ def _list_vendor_stages(vendor: toolchain.Toolchain) -> list[tuple[str, Stage]]:
 
     names = ["rpuinstr"] * bool(vendor.assembler) + ["rpuelf"] * _wants_elf() + ["rpubin"]
     return [(name, functools.partial(make, name)) for name in names]
+
+
+def assess(kernel: Any) -> Assessment:
+    metadata = kernel.metadata
+    reached = "rpubin" if metadata.has_device_binary else "source only"
+    warnings = [f"{line}: fp32 is computed in fp16, from here on" for line in metadata.narrowed[:1]]
+    return Assessment(reached, "vector memory", metadata.shared, VECTOR_MEMORY_BYTES, warnings)
 
 
 class RpuBackend(TileBackend):

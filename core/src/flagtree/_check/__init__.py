@@ -1,0 +1,1 @@
+"""`flagtree check`: runs a command, whose processes compile each kernel for other chips too."""

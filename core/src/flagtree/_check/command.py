@@ -1,0 +1,105 @@
+"""Runs the command, and reports."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+import flagtree
+from flagtree import BackendError, _selection
+from flagtree._check import findings
+from flagtree._check.findings import Finding
+
+_PROGRESS_SECONDS = 2
+
+
+def _read_targets(given: Sequence[str]) -> list[str]:
+    names = ["".join(name.split()) for name in ",".join(given).split(",") if name.strip()]
+    targets: dict[object, str] = {}
+    for name in names:
+        backend, colon, chip = name.partition(":")
+        targets.setdefault(flagtree.target(name), backend.lower() + colon + chip)
+    if not targets:
+        raise BackendError("--target names no chip")
+    return list(targets.values())
+
+
+def _run(command: Sequence[str], targets: list[str], is_json: bool) -> tuple[int, list[Finding]]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        settings = {findings.FOLDER_VARIABLE: folder, findings.TARGETS_VARIABLE: ",".join(targets)}
+        output, shown = sys.stderr if is_json else None, 0
+        with subprocess.Popen(command, env=os.environ | settings, stdout=output) as process:
+            while process.returncode is None:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(_PROGRESS_SECONDS)
+                if (count := len(list(Path(folder).glob("*.json"))) // len(targets)) > shown:
+                    print(
+                        f"flagtree check: distinct launches so far: {(shown := count)}",
+                        file=sys.stderr,
+                    )
+        return process.returncode, findings.load_all(Path(folder))
+
+
+def _summarize(group: list[Finding]) -> list[str]:
+    """The row of one kernel and one target, which shows its worst specialisation."""
+    failed = [each for each in group if each.status == findings.FAILS]
+    fitting = [each for each in group if each.status == findings.FITS]
+    worst = max(failed or fitting, key=lambda each: each.used_bytes or 0)
+    memory = ""
+    if worst.limit_bytes:
+        used, limit = (worst.used_bytes or 0) / 1024, worst.limit_bytes / 1024
+        memory = f"{used:.0f} of {limit:.0f} KiB {worst.memory}"
+    verdict = f"{'NO' if failed else 'yes'}, {len(fitting)} of {len(group)}"
+    return [worst.kernel, worst.target, verdict, memory, worst.reached or ""]
+
+
+def _render(found: list[Finding], problems: list[str]) -> None:
+    table = Table("kernel", "target", "fits", "on-chip memory", "checked to")
+    for column in table.columns:
+        column.overflow = "fold"
+    for _, group in itertools.groupby(found, lambda each: (each.source, each.target)):
+        table.add_row(*map(Text, _summarize(list(group))))
+    if found:
+        Console(width=None if sys.stdout.isatty() else 200).print(table)
+    notes = [
+        f"warning: {each.kernel} on {each.target}: {text}"
+        for each in found
+        for text in each.warnings
+    ]
+    notes += [
+        f"error: {each.kernel} on {each.target}: {each.cause}"
+        for each in found
+        if each.status == findings.FAILS
+    ]
+    for note in dict.fromkeys([*notes, *(f"error: {problem}" for problem in problems)]):
+        print(note)
+
+
+def check(command: Sequence[str], given_targets: Sequence[str], is_json: bool) -> int:
+    if _selection.is_off():
+        raise BackendError(f"no kernel can be checked: {_selection.why_off()}")
+    targets = _read_targets(given_targets)
+    status, found = _run(command, targets, is_json)
+    problems = [f"the command ended with status {status}"] * bool(status)
+    problems += ["the command launched no Triton kernel"] * (not found)
+    passed = not problems and all(each.status != findings.FAILS for each in found)
+    if is_json:
+        kernels = list(map(dataclasses.asdict, found))
+        print(
+            json.dumps({"passed": passed, "command_status": status, "kernels": kernels}, indent=2)
+        )
+    else:
+        _render(found, problems)
+    return 0 if passed else 1

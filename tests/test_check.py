@@ -1,0 +1,124 @@
+"""`flagtree check`, run as a user runs it."""
+
+import json
+import sys
+import textwrap
+
+import pytest
+
+from programs import run
+
+KERNELS = """\
+import subprocess, sys, torch, triton, triton.language as tl
+
+@triton.jit
+def double(x_ptr, stride):
+    pointers = x_ptr + tl.program_id(0) * stride + tl.arange(0, 64)
+    tl.store(pointers, tl.load(pointers) * 2)
+
+@triton.jit
+def precise(x_ptr):
+    lanes = tl.arange(0, 64)
+    tl.store(x_ptr + lanes, tl.load(x_ptr + lanes).to(tl.float64) / 3)
+
+@triton.jit
+def product(x_ptr, depth, BLOCK: tl.constexpr):
+    square = x_ptr + tl.arange(0, BLOCK)[:, None] * BLOCK + tl.arange(0, BLOCK)[None, :]
+    total = tl.zeros((BLOCK, BLOCK), tl.float32)
+    for step in range(depth):
+        total = tl.dot(tl.load(square + 16 * step), tl.load(square + 32 * step), total)
+    tl.store(square, total)
+
+@triton.jit
+def shuffle(x_ptr):
+    lanes = tl.arange(0, 64)
+    tl.store(x_ptr + lanes, tl.load(x_ptr + (lanes ^ 5)))
+
+x = torch.zeros(1 << 15, dtype=torch.float16)
+"""
+ALL = "ascend:910B2,nvidia:sm90,rpu"
+
+
+@pytest.fixture
+def check(tmp_path):
+    def check(targets, text, *flags, status):
+        (path := tmp_path / "[bold] kernels.py").write_text(KERNELS + textwrap.dedent(text))
+        arguments = "check", "--target", targets, *flags, "--", sys.executable, path
+        output = run("-m", "flagtree", *arguments, status=status, FLAGTREE_BACKEND="cpu")
+        return json.loads(output[output.index("{\n") :]) if flags else output
+
+    return check
+
+
+def read_table(output):
+    rows = [line.split("│")[1:-1] for line in output.splitlines() if line.startswith("│")]
+    return [[cell.strip() for cell in row] for row in rows]
+
+
+def test_a_kernel_that_fits_everywhere_also_in_a_child(check):
+    program = """
+    double[(2,)](x, 64), double[(3,)](x, 128)
+    if len(sys.argv) == 1:
+        subprocess.run([sys.executable, __file__, "child"], check=True)
+    else:
+        double[(2,)](x, 65)
+    """
+    output = check(" Ascend:910B2, NVIDIA:sm90,rpu,rpu ", program, status=0)
+    rows = read_table(output)
+    assert [[*row[:3], row[4]] for row in rows] == [
+        ["double", "ascend:910B2", "yes, 2 of 2", "HIVM"],
+        ["double", "nvidia:sm90", "yes, 2 of 2", "cubin"],
+        ["double", "rpu", "yes, 2 of 2", "source only"],
+    ]
+    limits = [row[3].partition(" of ")[2] for row in rows]
+    assert limits == ["192 KiB UB", "227 KiB shared memory", "192 KiB vector memory"]
+    assert "launches so far: 2" in output
+
+
+def test_fp64_is_reported_with_its_line(check):
+    output = check(ALL, "precise[(1,)](x)", status=1)
+    assert [row[2] for row in read_table(output)] == ["NO, 0 of 1", "yes, 1 of 1", "NO, 0 of 1"]
+    errors = [line for line in output.splitlines() if line.startswith("error")]
+    assert len(errors) == 2 and all(
+        "[bold] kernels.py:11: " in line and "64" in line for line in errors
+    )
+
+
+def test_shared_memory_overflow_is_reported_with_its_line(check):
+    report = check("nvidia:sm90", "product[(1,)](x, 2, 128, num_stages=5)", "--json", status=1)
+    (kernel,) = report["kernels"]
+    assert (report["passed"], report["command_status"], kernel["status"]) == (False, 0, "fails")
+    assert (kernel["used_bytes"], kernel["limit_bytes"]) == (5 * 2 * 128 * 128 * 2, 227 << 10)
+    assert kernel["cause"].endswith("kernels.py:14: its tiles take too much shared memory")
+    assert kernel["constants"] == {"BLOCK": "128"}
+
+
+def test_autotuning_needs_only_one_configuration_to_fit(check):
+    program = """
+    configs = [triton.Config({"BLOCK": size}, num_stages=5) for size in (128, 32)]
+    triton.autotune(configs, [])(product)[(1,)](x, 2)
+    """
+    report = check("nvidia:sm90", program, "--json", status=0)
+    assert [each["status"] for each in report["kernels"]] == ["skipped by autotuning", "fits"]
+
+
+def test_warnings(check):
+    # The huge tensor is never touched, and so takes no memory.
+    program = "shuffle[(1,)](x), double[(1,)](x.as_strided((2,), (0,)), 64)\n"
+    program += "double[(0,)](torch.empty(2**31 + 2, dtype=torch.int8), 64)"
+    output = check("ascend:910B2", program, status=0)
+    first, second = (line for line in output.splitlines() if line.startswith("warning"))
+    assert "kernels.py:5: a 32-bit offset may overflow" in first
+    assert "kernels.py:24: slow" in second
+
+
+@pytest.mark.parametrize(
+    "targets, program, status, message",
+    [
+        ("rpu", "", 1, "launched no Triton kernel"),
+        ("rpu", "double[(1,)](x, 64); sys.exit(3)", 1, "ended with status 3"),
+        ("nvidia:sm9", "", 2, "unknown NVIDIA chip 'sm9'"),
+    ],
+)
+def test_other_failures(check, targets, program, status, message):
+    assert message in check(targets, program, status=status)
