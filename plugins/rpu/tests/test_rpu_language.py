@@ -156,7 +156,7 @@ SHAPES = {
         x.cumsum(1) + x.flip(0).cumsum(0).flip(0)
     ),
     "tl.cumsum((x * 4).to(tl.int64), 1, reverse=True)": lambda x: 4 * x.flip(1).cumsum(1).flip(1),
-    "tl.flip(tl.max(x, 0), 0)": lambda x: x.amax(0).flip(0),
+    "tl.flip(tl.max(x, 0).to(tl.float16), 0)": lambda x: x.amax(0).flip(0),
     "tl.where(tl.reshape(x > 0, (C, R)), 1.0, 2.0)": lambda x: 2 - 1 * (x > 0).reshape(x.T.shape),
     "tl.argmax(x, 1)": lambda x: x.argmax(1),
     "tl.sum((x > 0).to(tl.int32), 0)": lambda x: (x > 0).sum(0),

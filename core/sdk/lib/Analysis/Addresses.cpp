@@ -2,6 +2,7 @@
 
 #include "flagtree/Analysis/Access.h"
 #include "flagtree/Dialect/TT/TT.h"
+#include "flagtree/Support/Builders.h"
 #include "flagtree/Support/Types.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -77,7 +78,7 @@ static bool isConstantTile(const AffineTile &tile) {
 AffineTile AccessAnalysis::getConstantTile(Value scalar, size_t rank) {
   Expr start(builder, scalar);
   return {start, SmallVector<Expr>(rank, start.like(0)),
-          Expr::constant(builder, builder.getI1Type(), true)};
+          boolean(builder, true)};
 }
 
 Value AccessAnalysis::getUniform(Value tile) {

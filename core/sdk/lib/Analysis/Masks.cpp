@@ -1,6 +1,8 @@
 // The access analysis on masks.
 
 #include "flagtree/Analysis/Access.h"
+#include "flagtree/Support/Builders.h"
+#include "flagtree/Support/Queries.h"
 #include "flagtree/Support/Types.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -17,7 +19,7 @@ Expr Box::covers(ArrayRef<int64_t> shape) const {
 
 Box AccessAnalysis::getWholeBox(ArrayRef<int64_t> shape) {
   Expr zero = Expr::constant(builder, builder.getI64Type(), 0);
-  Box box{{}, {}, Expr::constant(builder, builder.getI1Type(), true)};
+  Box box{{}, {}, boolean(builder, true)};
   for (int64_t size : shape) {
     box.lower.push_back(zero);
     box.upper.push_back(zero.like(size));
@@ -95,8 +97,7 @@ std::optional<AffineTile> AccessAnalysis::getExcess(Operation *op) {
   P predicate = comparison.getPredicate();
   if (predicate == P::eq || predicate == P::ne)
     return std::nullopt;
-  bool isSigned =
-      llvm::is_contained({P::slt, P::sle, P::sgt, P::sge}, predicate);
+  bool isSigned = !isUnsignedComparison(comparison);
   bool isStrict =
       llvm::is_contained({P::slt, P::sgt, P::ult, P::ugt}, predicate);
   std::optional<AffineTile> lhs = getExact(comparison.getLhs(), isSigned);

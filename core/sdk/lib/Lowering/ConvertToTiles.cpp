@@ -61,7 +61,7 @@ static LogicalResult refuse(Operation *op) {
 }
 
 static LogicalResult convert(ImplicitLocOpBuilder &b, Operation *op) {
-  for (auto converter : {convertElementwise, convertShape, convertMemory,
+  for (auto converter : {convertElementwise, convertShape, convertEffect,
                          convertReduction, convertLibdevice}) {
     if (Converted results = converter(b, op)) {
       replaceOp(op, *results);

@@ -6,6 +6,7 @@
 #define FLAGTREE_LOWERING_CONVERTERS_H
 
 #include "flagtree/Dialect/TT/TT.h"
+#include "flagtree/Dialect/Tile/Utils.h"
 #include "flagtree/Lowering/Passes.h"
 #include "flagtree/Support/Builders.h"
 #include "flagtree/Support/Types.h"
@@ -20,16 +21,13 @@ using OpSwitch = llvm::TypeSwitch<mlir::Operation *, Converted>;
 Converted convertElementwise(mlir::ImplicitLocOpBuilder &b,
                              mlir::Operation *op);
 Converted convertLibdevice(mlir::ImplicitLocOpBuilder &b, mlir::Operation *op);
-Converted convertMemory(mlir::ImplicitLocOpBuilder &b, mlir::Operation *op);
+Converted convertEffect(mlir::ImplicitLocOpBuilder &b, mlir::Operation *op);
 Converted convertReduction(mlir::ImplicitLocOpBuilder &b, mlir::Operation *op);
 Converted convertShape(mlir::ImplicitLocOpBuilder &b, mlir::Operation *op);
 
 /// `mask`, or where there is none, one that holds on all of `masked`.
 mlir::Value getMaskOrTrue(mlir::ImplicitLocOpBuilder &b, mlir::Value mask,
                           mlir::Value masked);
-
-/// The high half of the unsigned product.
-Expr multiplyHigh(Expr lhs, Expr rhs);
 
 } // namespace flagtree
 

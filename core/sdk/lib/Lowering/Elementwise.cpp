@@ -5,11 +5,6 @@
 using namespace mlir;
 using namespace flagtree;
 
-Expr flagtree::multiplyHigh(Expr lhs, Expr rhs) {
-  return lhs.like(
-      arith::MulUIExtendedOp::create(lhs.getBuilder(), lhs, rhs).getHigh());
-}
-
 static Value convertFloat(ImplicitLocOpBuilder &b, tt::FpToFpOp cast) {
   Expr source(b, cast.getSrc());
   if (cast.getRounding() != tt::Rounding::RTZ ||
@@ -45,7 +40,8 @@ Converted flagtree::convertElementwise(ImplicitLocOpBuilder &b, Operation *op) {
         return Values{operand(0).call<math::SqrtOp>()};
       })
       .Case([&](tt::MulHighOp) {
-        return Values{multiplyHigh(operand(0), operand(1))};
+        return Values{arith::MulUIExtendedOp::create(b, operand(0), operand(1))
+                          .getHigh()};
       })
       .Case([&](ub::PoisonOp) -> Converted {
         if (!getElementTypeOrSelf(type()).isIntOrFloat())

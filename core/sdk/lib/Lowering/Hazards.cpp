@@ -2,24 +2,11 @@
 #include "flagtree/Dialect/TT/TT.h"
 #include "flagtree/Dialect/Tile/Tile.h"
 #include "flagtree/Support/Facts.h"
-#include "flagtree/Support/Rewriting.h"
 #include "flagtree/Support/Types.h"
 
 using namespace mlir;
 
 namespace flagtree {
-
-static void recordLines(func::FuncOp kernel, StringRef name,
-                        function_ref<bool(Operation *)> matches) {
-  OpBuilder b(kernel);
-  SetVector<Attribute> lines;
-  kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (matches(op))
-      lines.insert(b.getStringAttr(describeLocation(op->getLoc())));
-  });
-  if (!lines.empty())
-    recordFact(kernel, name, b.getArrayAttr(lines.getArrayRef()));
-}
 
 void recordNarrowOffsets(func::FuncOp kernel) {
   DenseSet<Value> growing, wrapping;

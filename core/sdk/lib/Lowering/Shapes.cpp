@@ -7,10 +7,6 @@
 using namespace mlir;
 using namespace flagtree;
 
-static Value createEmpty(ImplicitLocOpBuilder &b, Type type) {
-  return tensor::EmptyOp::create(b, type, ValueRange());
-}
-
 namespace {
 /// Builds a parallel `linalg.generic` over `shape`.
 class TileGenerator {

@@ -1,4 +1,5 @@
 #include "flagtree/Support/Builders.h"
+#include "flagtree/Support/Types.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -54,6 +55,22 @@ void createLoop(Expr lower, Expr upper, int64_t step,
   });
 }
 
+void createLoopNest(ArrayRef<int64_t> steps,
+                    function_ref<std::pair<Expr, Expr>(size_t)> getBounds,
+                    function_ref<void(const Values &)> body) {
+  Values indices(steps.size());
+  auto nest = [&](auto &self, size_t dim) -> void {
+    if (dim == steps.size())
+      return body(indices);
+    auto [lower, upper] = getBounds(dim);
+    createLoop(lower, upper, steps[dim], [&](Expr index) {
+      indices[dim] = index;
+      self(self, dim + 1);
+    });
+  };
+  nest(nest, 0);
+}
+
 Values createWhile(Builder &b, ValueRange initial,
                    function_ref<Value(ValueRange)> goesOn,
                    function_ref<Values(ValueRange)> body) {
@@ -79,6 +96,29 @@ Value reshape(Builder &b, Value tile, ArrayRef<int64_t> shape) {
   if (to.getRank() > from.getRank())
     return tensor::ExpandShapeOp::create(b, to, tile, *groups);
   return tensor::CollapseShapeOp::create(b, to, tile, *groups);
+}
+
+Expr multiplyHighByHalves(Expr x, Expr y) {
+  unsigned half = getElementBits(x.getType()) / 2;
+  auto low = [&](Expr number) { return number & llvm::maxUIntN(half); };
+  auto high = [&](Expr number) { return number.unsignedShiftRight(half); };
+  Expr middle = high(x) * low(y) + high(low(x) * low(y));
+  return high(x) * high(y) + high(middle) +
+         high(low(x) * high(y) + low(middle));
+}
+
+Type getStoredType(Type type) {
+  return getElementTypeOrSelf(type).isInteger(1)
+             ? withElementType(type, IntegerType::get(type.getContext(), 8))
+             : type;
+}
+
+Value toStored(Builder &b, Value value) {
+  return Expr(b, value).unsignedTo(getStoredType(getElementTypeOrSelf(value)));
+}
+
+Value fromStored(Builder &b, Value stored, Type element) {
+  return element.isInteger(1) ? Expr(b, stored) != 0 : stored;
 }
 
 } // namespace flagtree

@@ -1,4 +1,5 @@
 #include "flagtree/Support/Facts.h"
+#include "flagtree/Support/Rewriting.h"
 
 #include "llvm/Support/JSON.h"
 
@@ -12,6 +13,17 @@ void flagtree::recordFact(Operation *kernel, StringRef name, Attribute value) {
   NamedAttrList facts(module->getAttrOfType<DictionaryAttr>(kFactsAttr));
   facts.set(name, value);
   module->setAttr(kFactsAttr, facts.getDictionary(module->getContext()));
+}
+
+void flagtree::recordLines(Operation *kernel, StringRef name,
+                           OpPredicate matches) {
+  OpBuilder b(kernel);
+  SetVector<Attribute> lines;
+  kernel->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (matches(op))
+      lines.insert(b.getStringAttr(describeLocation(op->getLoc())));
+  });
+  recordFact(kernel, name, b.getArrayAttr(lines.getArrayRef()));
 }
 
 static json::Value toJSON(Attribute attribute) {

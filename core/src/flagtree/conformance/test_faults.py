@@ -145,3 +145,18 @@ def test_device_print(capfd):
         assert f"{start} () id: {program - 1}" in lines
         assert {f"{start} ({i:2}) x: {x[i].item():f}" for i in range(32)} <= lines
         assert f"{start} (0, 15) bits: 0x000000ff" in lines
+
+
+def test_prints_beside_an_assertion(capfd):
+    @triton.jit(debug=True)
+    def kernel(x_ptr):
+        x = tl.load(x_ptr)
+        tl.device_print("first", x)
+        tl.device_print("second", x + 1)
+        tl.device_assert(x > 0, "positive")
+
+    kernel[(1,)](torch.full((1,), 2.0, device=flagtree.device().torch), num_warps=1)
+    flagtree.device().synchronize()
+    ctypes.CDLL(None).fflush(None)
+    output = capfd.readouterr().out
+    assert "first: 2.000000" in output and "second: 3.000000" in output

@@ -129,6 +129,7 @@ Values Emitter::emitFor(scf::ForOp loop, Value sum) {
   auto copy = scf::ForOp::create(b, scalar(loop.getLowerBound()),
                                  scalar(loop.getUpperBound()),
                                  scalar(loop.getStep()), initial);
+  copy.setUnsignedCmp(loop.getUnsignedCmp());
   copy.getBody()->clear();
   b.setInsertionPointToEnd(copy.getBody());
   scalars.map(loop.getInductionVar(), copy.getInductionVar());

@@ -6,10 +6,6 @@ using namespace mlir;
 
 namespace flagtree::ascend {
 
-bool isWrite(Operation *op) {
-  return isa<tile::StoreOp, tile::ScatterOp, tile::AtomicOp>(op);
-}
-
 StringRef getHardwareAtomic(tile::AtomicOp atomic) {
   Operation *update = getOnlyOperation(atomic.getUpdate().front());
   if (!update || !atomic->use_empty() || getElementBits(atomic.getType()) > 32)
@@ -26,18 +22,13 @@ StringRef getHardwareAtomic(tile::AtomicOp atomic) {
 static BlockArgument findRoot(func::FuncOp kernel, Value address) {
   SetVector<Value> sources;
   sources.insert(address);
-  auto isPointer = [&](Value value) {
-    auto argument = dyn_cast<BlockArgument>(value);
-    return argument && argument.getOwner() == &kernel.front() &&
-           kernel.getArgAttr(argument.getArgNumber(), tile::kPointeeAttr);
-  };
   BlockArgument root;
   for (size_t i = 0; i < sources.size(); ++i) {
     Value value = sources[i];
     auto argument = dyn_cast<BlockArgument>(value);
     Operation *op =
         argument ? argument.getOwner()->getParentOp() : value.getDefiningOp();
-    if (isPointer(value)) {
+    if (isPointerArgument(value)) {
       if (root)
         return {};
       root = argument;

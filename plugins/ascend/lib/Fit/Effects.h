@@ -38,8 +38,6 @@ private:
 /// pointer.
 mlir::Type getPointee(mlir::BlockArgument argument);
 
-bool isWrite(mlir::Operation *op);
-
 /// The vendor's name for an atomic that the copy engine does, or nothing.
 llvm::StringRef getHardwareAtomic(tile::AtomicOp atomic);
 

@@ -86,8 +86,7 @@ void Emitter::emit(Operation *op) {
                     read(getPlace(tile), getShape(tile), indices));
       })
       .Default([&](Operation *) {
-        if (!isSliceable(op) &&
-            isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op))
+        if (!isSliceable(op) && isReshape(op))
           return emitReshape(op);
         if (!isSliceable(op))
           return refuse(op, "is not supported on Ascend");

@@ -1,8 +1,6 @@
 #include "Fit/Plan.h"
 #include "Passes/Passes.h"
 
-#include "mlir/Dialect/Utils/IndexingUtils.h"
-
 using namespace mlir;
 
 namespace flagtree::ascend {
@@ -11,41 +9,11 @@ namespace flagtree::ascend {
 static constexpr int64_t kSpillCost = 12;
 static constexpr int64_t kMaxDepth = 96;
 
-bool isSqueeze(Operation *op) {
-  return isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op) &&
-         squeeze(getShape(op->getOperand(0))) ==
-             squeeze(getShape(op->getResult(0)));
-}
-
 bool isSliceable(Operation *op) {
   return op->hasTrait<OpTrait::Elementwise>() || isSqueeze(op) ||
          isa<arith::ConstantOp, tensor::SplatOp, tensor::EmptyOp,
              linalg::BroadcastOp, linalg::TransposeOp, linalg::FillOp,
              linalg::GenericOp>(op);
-}
-
-Shape getSourceDims(Operation *op) {
-  if (auto transpose = dyn_cast<linalg::TransposeOp>(op))
-    return invertPermutationVector(transpose.getPermutation());
-  Sizes result = getShape(op->getResult(0));
-  Shape dims;
-  if (auto broadcast = dyn_cast<linalg::BroadcastOp>(op)) {
-    for (int64_t dim : llvm::seq<int64_t>(result.size()))
-      if (!llvm::is_contained(broadcast.getDimensions(), dim))
-        dims.push_back(dim);
-    return dims;
-  }
-  int64_t next = 0;
-  for (int64_t size : getShape(op->getOperand(0))) {
-    while (size != 1 && result[next] == 1)
-      ++next;
-    dims.push_back(size == 1 ? -1 : next++);
-  }
-  return dims;
-}
-
-bool isDot(Operation *op) {
-  return isa<linalg::MatmulOp, linalg::BatchMatmulOp>(op);
 }
 
 std::optional<size_t> findSum(scf::ForOp loop) {
@@ -54,16 +22,6 @@ std::optional<size_t> findSum(scf::ForOp loop) {
       if (isDot(use.getOwner()) && use.getOperandNumber() == 2)
         return index;
   return std::nullopt;
-}
-
-Operation *getOnlyOperation(Block &block) {
-  Operation *op = &block.front();
-  bool isOnly = llvm::hasSingleElement(block.without_terminator()) &&
-                block.getNumArguments() == 2 && op->getNumOperands() == 2 &&
-                llvm::equal(block.back().getOperands(), op->getResults()) &&
-                std::is_permutation(op->operand_begin(), op->operand_end(),
-                                    block.args_begin());
-  return isOnly ? op : nullptr;
 }
 
 static bool keepsWindow(Operation *op) {

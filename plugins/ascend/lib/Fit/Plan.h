@@ -1,7 +1,7 @@
 #ifndef FLAGTREE_ASCEND_FIT_PLAN_H
 #define FLAGTREE_ASCEND_FIT_PLAN_H
 
-#include "Fit/Shapes.h"
+#include "Fit/Tensors.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -44,24 +44,11 @@ private:
   llvm::DenseMap<mlir::Value, mlir::Operation *> lastUses;
 };
 
-/// Whether `op` only adds or removes dimensions of size 1.
-bool isSqueeze(mlir::Operation *op);
-
 /// Whether `op` computes any slice of its results from slices of its operands.
 bool isSliceable(mlir::Operation *op);
 
-/// For a broadcast, transposition or squeeze: the dimension of its result that
-/// each dimension of its operand becomes, or -1 for none.
-Shape getSourceDims(mlir::Operation *op);
-
-bool isDot(mlir::Operation *op);
-
 /// Which of the values that `loop` carries a dot adds to, if any.
 std::optional<size_t> findSum(mlir::scf::ForOp loop);
-
-/// The operation of a block that does nothing but apply it to its two
-/// arguments.
-mlir::Operation *getOnlyOperation(mlir::Block &block);
 
 } // namespace flagtree::ascend
 

@@ -62,7 +62,8 @@ std::optional<Lane> RunTracer::traceOperation(Value tile, ValueRange indices,
     return std::nullopt;
   Values moved;
   int movedDim = -1;
-  for (int64_t from : getSourceDims(op)) {
+  Shape dims = *findOperandDims(op);
+  for (int64_t from : dims) {
     if (from >= 0 && from == dim)
       movedDim = moved.size();
     moved.push_back(from < 0 ? i64(b, 0) : indices[from]);

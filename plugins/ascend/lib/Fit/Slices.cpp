@@ -74,7 +74,8 @@ Values Emitter::compute(Operation *op, const Slice &part) {
   }
   Slice source;
   Shape kept(part.sizes.size(), 1);
-  for (int64_t dim : getSourceDims(op)) {
+  Shape dims = *findOperandDims(op);
+  for (int64_t dim : dims) {
     source.offsets.push_back(dim < 0 ? i64(b, 0) : part.offsets[dim]);
     source.sizes.push_back(dim < 0 ? 1 : kept[dim] = part.sizes[dim]);
   }
@@ -107,16 +108,13 @@ Values Emitter::computeGeneric(linalg::GenericOp generic, const Slice &part) {
 }
 
 static bool canVectorize(Block &block) {
-  return !block
-              .walk([](Operation *op) {
-                bool isPlain =
-                    op->hasTrait<OpTrait::Elementwise>() ||
-                    op->hasTrait<OpTrait::IsTerminator>() ||
-                    isa<arith::ConstantOp, linalg::IndexOp, scf::IfOp>(op);
-                return isPlain ? WalkResult::advance()
-                               : WalkResult::interrupt();
-              })
-              .wasInterrupted();
+  auto isIrregular = [](Operation *op) {
+    return !op->hasTrait<OpTrait::Elementwise>() &&
+           !op->hasTrait<OpTrait::IsTerminator>() &&
+           !isa<arith::ConstantOp, linalg::IndexOp, scf::IfOp>(op);
+  };
+  return llvm::none_of(
+      block, [&](Operation &op) { return holdsAny(&op, isIrregular); });
 }
 
 Values Emitter::map(Block &block, ValueRange tensors, const Slice &part) {

@@ -38,13 +38,10 @@ Window Window::permute(Sizes order) const {
 
 Window Window::reshape(Builder &b, Sizes to) const {
   Window reshaped{root, offset, {}, {}, {}, Shape(to), padding};
-  size_t next = 0;
-  for (int64_t size : to) {
-    while (size != 1 && shape[next] == 1)
-      ++next;
-    reshaped.strides.push_back(size == 1 ? i64(b, 1) : strides[next]);
-    reshaped.lower.push_back(size == 1 ? i64(b, 0) : lower[next]);
-    reshaped.upper.push_back(size == 1 ? i64(b, 1) : upper[next++]);
+  for (int64_t dim : matchDimensions(to, shape)) {
+    reshaped.strides.push_back(dim < 0 ? i64(b, 1) : strides[dim]);
+    reshaped.lower.push_back(dim < 0 ? i64(b, 0) : lower[dim]);
+    reshaped.upper.push_back(dim < 0 ? i64(b, 1) : upper[dim]);
   }
   Expr isLive = boolean(b, true);
   for (auto [size, from, until] : llvm::zip_equal(shape, lower, upper))

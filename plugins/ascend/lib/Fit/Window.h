@@ -1,7 +1,7 @@
 #ifndef FLAGTREE_ASCEND_FIT_WINDOW_H
 #define FLAGTREE_ASCEND_FIT_WINDOW_H
 
-#include "Fit/Shapes.h"
+#include "Fit/Tensors.h"
 
 namespace flagtree::ascend {
 

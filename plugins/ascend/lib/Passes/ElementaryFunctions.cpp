@@ -1,4 +1,4 @@
-#include "Fit/Shapes.h"
+#include "Fit/Tensors.h"
 #include "Passes/Functions.h"
 #include "Passes/Passes.h"
 

@@ -1,4 +1,4 @@
-#include "Fit/Shapes.h"
+#include "Fit/Tensors.h"
 #include "Passes/Functions.h"
 #include "Passes/Passes.h"
 #include "flagtree/Lowering/NarrowFloats.h"
@@ -15,10 +15,7 @@ static bool isComputed(Operation *op) {
          !isa<linalg::LinalgOp>(op->getParentOp());
 }
 
-static bool isFunction(Operation *op) {
-  return isa<math::MathDialect>(op->getDialect()) ||
-         isa<arith::RemFOp, tile::MathOp>(op);
-}
+static bool isFunction(Operation *op) { return !getMathFunction(op).empty(); }
 
 /// The scalar unit has little more than sums and products of `f32`.
 static void moveToVectorUnit(Builder &b, Operation *op) {
@@ -86,10 +83,7 @@ static bool vendorHas(Operation *op) {
 static LogicalResult expand(Builder &b, Operation *op) {
   if (!isFunction(op) || vendorHas(op))
     return success();
-  auto call = dyn_cast<tile::MathOp>(op);
-  StringRef name = call                     ? call.getFunction()
-                   : isa<arith::RemFOp>(op) ? "fmod"
-                                            : op->getName().stripDialect();
+  StringRef name = getMathFunction(op);
   auto inputs = llvm::map_to_vector(
       op->getOperands(), [&](Value input) { return Expr(b, input); });
   std::optional<Expr> result =

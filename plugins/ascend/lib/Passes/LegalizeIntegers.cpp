@@ -13,13 +13,6 @@ namespace flagtree::ascend {
 static unsigned getBits(Value value) { return getElementBits(value.getType()); }
 static int64_t getSignBit(Value value) { return llvm::minIntN(getBits(value)); }
 
-static bool isUnsignedComparison(Operation *op) {
-  using P = CmpIPredicate;
-  auto comparison = dyn_cast<CmpIOp>(op);
-  return comparison && llvm::is_contained({P::ult, P::ule, P::ugt, P::uge},
-                                          comparison.getPredicate());
-}
-
 static bool isUnsigned(Operation *op) {
   return isa<DivUIOp, RemUIOp, MinUIOp, MaxUIOp, ShRUIOp>(op) ||
          isUnsignedComparison(op);
@@ -27,12 +20,7 @@ static bool isUnsigned(Operation *op) {
 
 static void multiplyByHalves(Builder &b, MulUIExtendedOp product) {
   Expr x(b, product.getLhs()), y(b, product.getRhs());
-  unsigned half = getBits(x) / 2;
-  auto low = [&](Expr number) { return number & llvm::maxUIntN(half); };
-  auto high = [&](Expr number) { return number.unsignedShiftRight(half); };
-  Expr middle = high(x) * low(y) + high(low(x) * low(y));
-  replaceOp(product, {x * y, high(x) * high(y) + high(middle) +
-                                 high(low(x) * high(y) + low(middle))});
+  replaceOp(product, {x * y, multiplyHighByHalves(x, y)});
 }
 
 static Value convertUnsignedToFloat(Expr x, Type to) {

@@ -17,25 +17,16 @@ static bool touches(Operation *op, TypePredicate matches) {
 }
 
 /// The cube unit multiplies two matrices of one type, and adds in 32 bits.
-template <typename Matmul>
-static void retypeProduct(Builder &b, Matmul product) {
-  Type result = getElementTypeOrSelf(product.getResult(0));
-  if (!isa<FloatType>(result))
+static void retypeProduct(Builder &b, Operation *op) {
+  if (!isDot(op) || !isFloat(op->getResult(0)))
     return;
   // `f16` holds every 8-bit float exactly.
   auto widen = [&](unsigned i) {
-    Type type = getElementTypeOrSelf(product.getOperand(i));
+    Type type = getElementTypeOrSelf(op->getOperand(i));
     return isByteFloat(type) ? b.getF16Type() : type;
   };
   Type common = widen(0) == widen(1) ? widen(0) : b.getF32Type();
-  auto operand = [&](unsigned i, Type type) -> Value {
-    return Expr(b, product.getOperand(i)).to(type);
-  };
-  Value sum = operand(2, b.getF32Type());
-  auto retyped =
-      Matmul::create(b, sum.getType(),
-                     ValueRange{operand(0, common), operand(1, common)}, sum);
-  replaceOp(product, Value(Expr(b, retyped.getResult(0)).to(result)));
+  retypeDot(b, op, common, b.getF32Type());
 }
 
 namespace {
@@ -53,9 +44,7 @@ struct LegalizeTypes : impl::LegalizeTypesBase<LegalizeTypes> {
     };
     if (kernel.walk<WalkOrder::PreOrder>(refuseDouble).wasInterrupted())
       return signalPassFailure();
-    rewriteEach<linalg::MatmulOp>(kernel, retypeProduct<linalg::MatmulOp>);
-    rewriteEach<linalg::BatchMatmulOp>(kernel,
-                                       retypeProduct<linalg::BatchMatmulOp>);
+    rewriteEach(kernel, retypeProduct);
     rewriteEach(kernel, [](Builder &b, Operation *op) {
       if (isa<tile::PrintOp>(op) ||
           (isArithmetic(op) && touches(op, isByteFloat)))

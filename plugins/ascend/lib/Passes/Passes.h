@@ -2,6 +2,7 @@
 #define FLAGTREE_ASCEND_PASSES_PASSES_H
 
 #include "Dialect/Vendor.h"
+#include "flagtree/Dialect/Tile/Utils.h"
 #include "flagtree/Lowering/Passes.h"
 #include "flagtree/Support/Builders.h"
 #include "flagtree/Support/Facts.h"

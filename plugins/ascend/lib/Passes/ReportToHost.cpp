@@ -1,4 +1,4 @@
-#include "Fit/Shapes.h"
+#include "Fit/Tensors.h"
 #include "Passes/Passes.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -95,16 +95,10 @@ private:
   }
 
   Expr reserve(Builder &b, int64_t bytes) {
-    Type word = b.getI64Type();
-    auto atomic =
-        tile::AtomicOp::create(b, word, Expr(b, buffer) + kWordBytes,
-                               boolean(b, true), Value(i64(b, bytes)));
-    OpBuilder::InsertionGuard guard(b);
-    Block *update = b.createBlock(&atomic.getUpdate(), {}, {word, word},
-                                  {b.getLoc(), b.getLoc()});
-    tile::YieldOp::create(b, Value(Expr(b, update->getArgument(0)) +
-                                   Value(update->getArgument(1))));
-    return {b, atomic};
+    return {b, createAtomic(
+                   b, b.getI64Type(), Expr(b, buffer) + kWordBytes,
+                   boolean(b, true), Value(i64(b, bytes)),
+                   [](Expr used, ValueRange more) { return used + more[0]; })};
   }
 
   func::FuncOp kernel;
@@ -117,13 +111,7 @@ struct ReportToHost : impl::ReportToHostBase<ReportToHost> {
 
   void runOnOperation() override {
     func::FuncOp kernel = getOperation();
-    if (!kernel
-             .walk([](Operation *op) {
-               return isa<cf::AssertOp, tile::PrintOp>(op)
-                          ? WalkResult::interrupt()
-                          : WalkResult::advance();
-             })
-             .wasInterrupted())
+    if (!holdsAny(kernel, llvm::IsaPred<cf::AssertOp, tile::PrintOp>))
       return;
     unsigned place = kernel.getNumArguments() - tile::kGridArguments;
     Type word = IntegerType::get(&getContext(), 64);

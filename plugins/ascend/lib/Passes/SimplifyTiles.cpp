@@ -115,14 +115,9 @@ static void expandHistogram(Builder &b, tile::HistogramOp histogram) {
                .select(values, values.like(-1));
   Value numbers = Expr(b, createPositions(b, getWhole(b, bins), 0))
                       .to(getElementTypeOrSelf(values));
-  auto sums = tile::ReduceOp::create(
-      b, histogram.getType(),
-      Value((spread(values, 0) == spread(numbers, 1)).unsignedTo(count)), 1);
-  Block *add = b.createBlock(&sums.getCombiner(), {}, {count, count},
-                             {b.getLoc(), b.getLoc()});
-  tile::YieldOp::create(
-      b, Value(Expr(b, add->getArgument(0)) + Value(add->getArgument(1))));
-  replaceOp(histogram, sums.getResults());
+  Value matches = (spread(values, 0) == spread(numbers, 1)).unsignedTo(count);
+  replaceOp(histogram, createReduce(b, histogram.getType(), matches, 1,
+                                    [](Expr x, Value y) { return x + y; }));
 }
 
 namespace {

@@ -1,4 +1,4 @@
-#include "Fit/Shapes.h"
+#include "Fit/Tensors.h"
 #include "Passes/Passes.h"
 #include "flagtree/Dialect/TT/Barriers.h"
 
@@ -244,10 +244,8 @@ private:
   void fence() {
     Type word = b.getI32Type();
     Expr own = Expr(b, block).to(b.getI64Type()) * kFenceBytes + workspace;
-    auto atomic =
-        tile::AtomicOp::create(b, word, own, boolean(b, true), ValueRange());
-    Block *update = b.createBlock(&atomic.getUpdate(), {}, word, b.getLoc());
-    tile::YieldOp::create(b, Value(Expr(b, update->getArgument(0)) + 1));
+    createAtomic(b, word, own, boolean(b, true), {},
+                 [](Expr old, ValueRange) { return old + 1; });
   }
 
   /// Whether `op` has been replaced.

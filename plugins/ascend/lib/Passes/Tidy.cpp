@@ -1,7 +1,7 @@
 // MLIR's canonical forms are not all ones that the vendor's compiler reads, so
 // this only folds.
 
-#include "Fit/Shapes.h"
+#include "Fit/Tensors.h"
 #include "Passes/Passes.h"
 
 #include "mlir/IR/Dominance.h"

@@ -6,14 +6,6 @@ using namespace mlir;
 
 namespace flagtree::cpu {
 
-static SmallVector<Type> getScalarTypes(ValueRange values) {
-  SmallVector<Type> types;
-  for (Value value : values)
-    if (!isTile(value))
-      types.push_back(value.getType());
-  return types;
-}
-
 SmallVector<View> Emitter::allocateFor(ValueRange values) {
   return llvm::map_to_vector(values, [&](Value value) {
     return isTile(value) ? View::allocate(b, value.getType()) : View();

@@ -113,20 +113,15 @@ Values Emitter::Elements::computeStructured(linalg::LinalgOp op,
   return emitter.applyRegion(op->getRegion(0), arguments, &loops);
 }
 
-/// The same elements of a tile that differs only in dimensions of size 1.
-static Point matchDimensions(const Point &point, ArrayRef<int64_t> from,
-                             ArrayRef<int64_t> to, Value zero) {
-  Values indices(to.size(), zero);
+/// The same elements of the operand of `squeeze`.
+static Point squeezePoint(const Point &point, Operation *squeeze, Value zero) {
+  SmallVector<int64_t> dims = *findOperandDims(squeeze);
+  Values indices;
   int laneDim = -1;
-  size_t next = 0;
-  for (auto [dim, size] : llvm::enumerate(from)) {
-    if (size == 1)
-      continue;
-    while (to[next] == 1)
-      ++next;
-    if (int(dim) == point.laneDim)
-      laneDim = next;
-    indices[next++] = point.indices[dim];
+  for (int64_t dim : dims) {
+    if (dim >= 0 && dim == point.laneDim)
+      laneDim = indices.size();
+    indices.push_back(dim < 0 ? zero : point.indices[dim]);
   }
   return {indices, laneDim, point.lanes};
 }
@@ -143,11 +138,8 @@ Values Emitter::Elements::compute(Operation *op, const Point &point) {
     return {Expr::constant(b, getElementTypeOrSelf(result), 0)};
   if (isa<tensor::SplatOp>(op))
     return {at(op->getOperand(0), point)};
-  if (isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op)) {
-    Value source = op->getOperand(0);
-    return {at(source, matchDimensions(point, getShape(result),
-                                       getShape(source), emitter.index(0)))};
-  }
+  if (isReshape(op))
+    return {at(op->getOperand(0), squeezePoint(point, op, emitter.index(0)))};
   Values operands;
   for (Value operand : op->getOperands())
     operands.push_back(at(operand, point));

@@ -93,17 +93,19 @@ void Emitter::forEachPoint(ArrayRef<int64_t> shape, int64_t lanes,
   int laneDim = getLaneDim(shape);
   Point point({}, laneDim,
               shape.empty() ? 1 : chooseLanes(shape[laneDim], lanes));
-  auto nest = [&](auto &self, size_t dim) -> void {
-    if (dim == shape.size())
-      return visit(point);
-    createLoop(lower.empty() ? index(0) : lower[dim],
-               upper.empty() ? index(shape[dim]) : upper[dim],
-               int(dim) == laneDim ? point.lanes : 1, [&](Expr i) {
-                 point.indices.push_back(i);
-                 self(self, dim + 1);
-               });
-  };
-  nest(nest, 0);
+  SmallVector<int64_t> steps(shape.size(), 1);
+  if (!shape.empty())
+    steps[laneDim] = point.lanes;
+  createLoopNest(
+      steps,
+      [&](size_t dim) {
+        return std::pair{lower.empty() ? index(0) : lower[dim],
+                         upper.empty() ? index(shape[dim]) : upper[dim]};
+      },
+      [&](const Values &indices) {
+        point.indices = indices;
+        visit(point);
+      });
 }
 
 View Emitter::define(Value tile) {

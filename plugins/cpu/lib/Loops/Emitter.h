@@ -76,9 +76,7 @@ private:
   void emitReshape(mlir::Operation *op);
   void emitPrint(tile::PrintOp op);
   Expr scalar(mlir::Value old) { return {b, scalars.lookup(old)}; }
-  Expr index(int64_t number) {
-    return Expr::constant(b, b.getI64Type(), number);
-  }
+  Expr index(int64_t number) { return i64(b, number); }
   /// Visits a tile, at most `lanes` elements at a time.
   void forEachPoint(llvm::ArrayRef<int64_t> shape, int64_t lanes,
                     llvm::function_ref<void(const Point &)> visit,

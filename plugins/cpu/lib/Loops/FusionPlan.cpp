@@ -1,4 +1,6 @@
 #include "Loops/FusionPlan.h"
+#include "flagtree/Dialect/Tile/Utils.h"
+#include "flagtree/Support/Queries.h"
 #include "flagtree/Support/Types.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -16,10 +18,6 @@ static constexpr unsigned kMaxDepth = 128;
 /// Each write costs a borrowed load one more check.
 static constexpr size_t kMaxCheckedWrites = 4;
 
-static bool isReshape(Operation *op) {
-  return isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op);
-}
-
 static bool isLargeMatrix(Value tile) {
   ArrayRef<int64_t> shape = getShape(tile);
   return shape.size() == 2 && std::min(shape[0], shape[1]) >= 16;
@@ -35,13 +33,8 @@ bool isVectorizable(Region &region) {
 bool isPointwise(Operation *op) {
   if (op->getNumResults() == 0 || !isTile(op->getResult(0)))
     return false;
-  if (isReshape(op)) {
-    auto sizes = [](Value tile) {
-      return llvm::make_filter_range(getShape(tile),
-                                     [](int64_t n) { return n != 1; });
-    };
-    return llvm::equal(sizes(op->getOperand(0)), sizes(op->getResult(0)));
-  }
+  if (isReshape(op))
+    return isSqueeze(op);
   // The runtime transposes a matrix faster than loops that pick its elements.
   if (isa<linalg::TransposeOp>(op) && isLargeMatrix(op->getOperand(0)))
     return cast<linalg::TransposeOp>(op).getPermutation()[0] == 0;
@@ -72,7 +65,7 @@ static unsigned getOwnWork(Operation *op) {
 /// with code that is scalar or repeated.
 static bool readsWastefully(OpOperand &use) {
   Operation *user = use.getOwner();
-  if (isa<linalg::MatmulOp, linalg::BatchMatmulOp>(user))
+  if (isDot(user))
     return use.getOperandNumber() == 2;
   if (auto structured = dyn_cast<linalg::LinalgOp>(user))
     return !structured.getMatchingIndexingMap(&use).isIdentity();
@@ -146,15 +139,10 @@ FusionPlan::FusionPlan(Operation *kernel) {
 }
 
 static bool mayWrite(Operation *op) {
-  return op
-      ->walk([](Operation *inner) {
-        return isa<tile::StoreOp, tile::ScatterOp, tile::AtomicOp>(inner) ||
-                       (isa<tile::GatherOp>(inner) &&
-                        cast<tile::GatherOp>(inner).getIsVolatile())
-                   ? WalkResult::interrupt()
-                   : WalkResult::advance();
-      })
-      .wasInterrupted();
+  return holdsAny(op, [](Operation *inner) {
+    auto gather = dyn_cast<tile::GatherOp>(inner);
+    return isWrite(inner) || (gather && gather.getIsVolatile());
+  });
 }
 
 std::optional<SmallVector<Operation *>>
@@ -184,8 +172,7 @@ FusionPlan::getWritesWhileBorrowed(tile::LoadOp load) const {
 
 bool FusionPlan::isUpdatedInPlace(scf::ForOp loop, unsigned index) const {
   Operation *product = loop.getYieldedValues()[index].getDefiningOp();
-  if (!isa_and_present<linalg::MatmulOp, linalg::BatchMatmulOp>(product) ||
-      product->getBlock() != loop.getBody())
+  if (!isDot(product) || product->getBlock() != loop.getBody())
     return false;
   // The product reads each element of its accumulator just before writing it.
   for (Value tile = loop.getRegionIterArg(index); tile.hasOneUse();) {

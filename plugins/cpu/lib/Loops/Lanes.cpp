@@ -31,7 +31,7 @@ void Emitter::emitScatter(tile::ScatterOp op) {
     Expr address = scalar(op.getAddresses());
     protectBorrows(
         op, {address, address + getElementBytes(op.getValue().getType())},
-        Expr::constant(b, b.getI1Type(), true));
+        boolean(b, true));
   }
   forEachPoint(getShape(op.getValue()), 1, [&](const Point &point) {
     Elements elements(*this);

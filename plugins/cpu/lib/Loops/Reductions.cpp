@@ -8,14 +8,8 @@ using namespace mlir;
 namespace flagtree::cpu {
 
 static bool isCommutative(Region &combiner) {
-  Block &block = combiner.front();
-  Operation &op = block.front();
-  return llvm::hasSingleElement(block.without_terminator()) &&
-         op.hasTrait<OpTrait::IsCommutative>() &&
-         block.getNumArguments() == 2 &&
-         llvm::equal(op.getResults(), block.back().getOperands()) &&
-         llvm::all_of(block.getArguments(),
-                      [](Value a) { return a.hasOneUse(); });
+  Operation *op = getOnlyOperation(combiner.front());
+  return op && op->hasTrait<OpTrait::IsCommutative>();
 }
 
 static bool isIdempotent(Operation *op) {

@@ -56,8 +56,7 @@ std::optional<Expr> Emitter::countBeforeLimit(arith::CmpIOp comparison) {
   Value line = comparison->getOperand(isSecond),
         limit = comparison->getOperand(!isSecond);
   std::optional<unsigned> bits = findCounting(line);
-  if (bits != 32 || !isUniform(limit) ||
-      stringifyEnum(comparison.getPredicate()).starts_with("u"))
+  if (bits != 32 || !isUniform(limit) || isUnsignedComparison(comparison))
     return std::nullopt;
   auto getFirst = [&](Value tile) {
     return Expr(b, Elements(*this).at(tile, {{index(0)}, -1, 1}))

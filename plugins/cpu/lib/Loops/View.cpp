@@ -19,34 +19,24 @@ static Type getPointerType(Builder &b) {
   return LLVM::LLVMPointerType::get(b.getContext());
 }
 
-static Type getStoredElement(Builder &b, Type type) {
-  Type element = getElementTypeOrSelf(type);
-  return element.isInteger(1) ? b.getI8Type() : element;
-}
-
 Value toPointer(Builder &b, Value address) {
   if (!address.getType().isInteger())
     return address;
   return LLVM::IntToPtrOp::create(b, getPointerType(b), address);
 }
 
-static Value fromStored(Builder &b, Value stored, Type type) {
-  return stored.getType() == type ? stored : Expr(b, stored) != 0;
-}
-
 Value loadFrom(Builder &b, Value address, Type type) {
-  Type stored = withElementType(type, getStoredElement(b, type));
+  Type stored = getStoredType(type);
   // Kernels may cast pointers, so not even the element's alignment is certain.
   return fromStored(
       b,
       LLVM::LoadOp::create(b, stored, toPointer(b, address), /*alignment=*/1),
-      type);
+      getElementTypeOrSelf(type));
 }
 
 void storeTo(Builder &b, Value address, Value value) {
-  LLVM::StoreOp::create(
-      b, Expr(b, value).unsignedTo(getStoredElement(b, value.getType())),
-      toPointer(b, address), /*alignment=*/1);
+  LLVM::StoreOp::create(b, toStored(b, value), toPointer(b, address),
+                        /*alignment=*/1);
 }
 
 View View::allocate(Builder &b, Type type) {
@@ -76,7 +66,7 @@ static Value getAddress(Builder &b, Type tile, Value data, ValueRange strides,
     offset =
         offset + Expr(b, spread(b, index, lanes)) * spread(b, stride, lanes);
   return LLVM::GEPOp::create(b, getLanesType(data.getType(), lanes),
-                             getStoredElement(b, tile), data,
+                             getStoredType(getElementTypeOrSelf(tile)), data,
                              ValueRange(Value(offset)));
 }
 
@@ -121,8 +111,8 @@ Value View::gather(Builder &b, ValueRange indices) const {
     return loadFrom(b, addresses, type.getElementType());
   Value all = Expr::constant(b, getLanesType(b.getI1Type(), lanes), true);
   Value stored = LLVM::masked_gather::create(
-      b, getLanesType(getStoredElement(b, type), lanes), addresses, all,
-      ValueRange(), /*alignment=*/1);
+      b, getLanesType(getStoredType(getElementTypeOrSelf(type)), lanes),
+      addresses, all, ValueRange(), /*alignment=*/1);
   return fromStored(b, stored, getLanesType(type.getElementType(), lanes));
 }
 

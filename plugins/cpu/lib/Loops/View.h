@@ -3,7 +3,7 @@
 #ifndef FLAGTREE_CPU_LOOPS_VIEW_H
 #define FLAGTREE_CPU_LOOPS_VIEW_H
 
-#include "Passes/Builders.h"
+#include "Support/Builders.h"
 
 namespace flagtree::cpu {
 

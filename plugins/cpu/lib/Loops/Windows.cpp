@@ -4,8 +4,6 @@
 
 #include "Loops/Emitter.h"
 
-#include "mlir/Analysis/SliceAnalysis.h"
-
 using namespace mlir;
 
 namespace flagtree::cpu {
@@ -88,11 +86,7 @@ template <typename Op> Emitter::Window Emitter::getWindow(Op op, Value tile) {
 
 /// Whether `address` depends on something that the kernel has read.
 static bool isLookedUp(Value address) {
-  SetVector<Operation *> sources;
-  BackwardSliceOptions options;
-  options.omitBlockArguments = true;
-  return succeeded(getBackwardSlice(address, &sources, options)) &&
-         llvm::any_of(sources, llvm::IsaPred<tile::GatherOp>);
+  return dependsOn(address, llvm::IsaPred<tile::GatherOp>);
 }
 
 void Emitter::emitLoad(tile::LoadOp op) {

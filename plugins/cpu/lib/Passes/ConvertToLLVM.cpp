@@ -1,5 +1,5 @@
-#include "Passes/Builders.h"
 #include "Passes/Passes.h"
+#include "Support/Builders.h"
 #include "flagtree/Support/Rewriting.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"

@@ -1,5 +1,5 @@
-#include "Passes/Builders.h"
 #include "Passes/Passes.h"
+#include "Support/Builders.h"
 #include "flagtree/Dialect/Tile/Tile.h"
 #include "flagtree/Lowering/NarrowFloats.h"
 #include "flagtree/Support/Rewriting.h"
@@ -20,13 +20,8 @@ static void accumulateInF32(Builder &b, Operation *op) {
       !isNarrowFloat(op->getResult(0).getType()))
     return;
   Block &combiner = op->getRegion(0).front();
-  if (!llvm::hasSingleElement(combiner.without_terminator()) ||
-      !isa<arith::AddFOp, arith::MulFOp>(combiner.front()) ||
-      !llvm::equal(combiner.back().getOperands(),
-                   combiner.front().getResults()) ||
-      !llvm::all_of(combiner.front().getOperands(), [&](Value operand) {
-        return operand.getParentBlock() == &combiner;
-      }))
+  if (!isa_and_present<arith::AddFOp, arith::MulFOp>(
+          getOnlyOperation(combiner)))
     return;
   computeInF32(b, op);
   for (Value value :
@@ -36,16 +31,12 @@ static void accumulateInF32(Builder &b, Operation *op) {
 }
 
 /// Gives all three operands of a matrix product one type, of 32 bits or more.
-template <typename Matmul>
-static void widenProduct(Builder &b, Matmul product) {
-  Type result = getElementTypeOrSelf(product.getResult(0));
+static void widenProduct(Builder &b, Operation *op) {
+  if (!isDot(op))
+    return;
+  Type result = getElementTypeOrSelf(op->getResult(0));
   Type wide = isNarrowFloat(result) ? b.getF32Type() : result;
-  Values operands;
-  for (Value operand : product.getOperands())
-    operands.push_back(Expr(b, operand).to(wide));
-  auto widened = Matmul::create(b, operands[2].getType(),
-                                ArrayRef(operands).take_front(2), operands[2]);
-  replaceOp(product, Value(Expr(b, widened.getResult(0)).to(result)));
+  retypeDot(b, op, wide, wide);
 }
 
 namespace {
@@ -55,9 +46,7 @@ struct EmulateNarrowFloats
 
   void runOnOperation() override {
     Operation *root = getOperation();
-    rewriteEach<linalg::MatmulOp>(root, widenProduct<linalg::MatmulOp>);
-    rewriteEach<linalg::BatchMatmulOp>(root,
-                                       widenProduct<linalg::BatchMatmulOp>);
+    rewriteEach(root, widenProduct);
     rewriteEach(root, accumulateInF32);
     rewriteEach(root, [](Builder &b, Operation *op) {
       if (isa<tile::PrintOp>(op) || isArithmetic(op))

@@ -1,7 +1,7 @@
-#include "Passes/Builders.h"
 #include "Passes/Passes.h"
 #include "Passes/VectorMath.h"
 #include "Runtime/Libdevice.h"
+#include "Support/Builders.h"
 #include "flagtree/Dialect/Tile/Tile.h"
 #include "flagtree/Support/Rewriting.h"
 
@@ -22,13 +22,9 @@ static bool isInstruction(Operation *op) {
 }
 
 static std::string getLibdeviceName(Operation *op) {
-  if (auto call = dyn_cast<tile::MathOp>(op))
-    return call.getFunction().str();
-  StringRef name = isa<arith::RemFOp>(op)  ? "fmod"
-                   : isa<math::PowFOp>(op) ? "pow"
-                                           : op->getName().stripDialect();
-  return name.str() +
-         (getElementTypeOrSelf(op->getResult(0)).isF32() ? "f" : "");
+  bool isSingle =
+      !isa<tile::MathOp>(op) && getElementTypeOrSelf(op->getResult(0)).isF32();
+  return getMathFunction(op).str() + (isSingle ? "f" : "");
 }
 
 static Value callPerLane(Builder &b, Operation *op) {
@@ -92,9 +88,7 @@ struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
     walkAndApplyPatterns(getOperation(), std::move(patterns));
 
     rewriteEach(getOperation(), [&](Builder &b, Operation *op) {
-      bool isMath = isa<math::MathDialect>(op->getDialect()) ||
-                    isa<arith::RemFOp, tile::MathOp>(op);
-      if (!isMath || isInstruction(op))
+      if (getMathFunction(op).empty() || isInstruction(op))
         return;
       if (Value expanded = expandInline(b, op))
         return replaceOp(op, expanded);

@@ -1,6 +1,6 @@
-#include "Passes/Builders.h"
 #include "Passes/Passes.h"
 #include "Runtime/KernelABI.h"
+#include "Support/Builders.h"
 #include "flagtree/Support/Arena.h"
 #include "flagtree/Support/Rewriting.h"
 

@@ -1,7 +1,9 @@
 #ifndef FLAGTREE_NVIDIA_PASSES_PASSES_H
 #define FLAGTREE_NVIDIA_PASSES_PASSES_H
 
+#include "Analysis/Schedules.h"
 #include "Plan/LaunchPlan.h"
+#include "flagtree/Support/Queries.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -11,15 +13,6 @@ namespace flagtree::nvidia {
 
 #define GEN_PASS_DECL
 #include "Passes.h.inc"
-
-/// Whether Triton pipelines or specialises something in `op`. A branch around
-/// an access in such a loop would stop that, and a copy of the loop would
-/// double compile time.
-bool holdsScheduledCode(mlir::Operation *op);
-
-/// Whether a loop in `op` asks to be flattened or specialised by warps. Those
-/// schedules do not go through branches at all.
-bool isScheduledByHand(mlir::Operation *op);
 
 /// A line of PTX whose result is an `i32`.
 inline mlir::Value createAssembly(mlir::ImplicitLocOpBuilder &b,

@@ -5,8 +5,6 @@
 #include "flagtree/Support/Rewriting.h"
 #include "flagtree/Support/Types.h"
 
-#include "mlir/Analysis/SliceAnalysis.h"
-
 using namespace mlir;
 
 namespace flagtree::nvidia {
@@ -15,12 +13,8 @@ namespace flagtree::nvidia {
 
 /// Whether `mask` is the edge of a flat array, which few programs meet.
 static bool isEdgeOfGrid(Value mask) {
-  SetVector<Operation *> sources;
-  BackwardSliceOptions options;
-  options.omitBlockArguments = true;
   return mask && getShape(mask).size() == 1 &&
-         succeeded(getBackwardSlice(mask, &sources, options)) &&
-         llvm::any_of(sources, llvm::IsaPred<tt::ProgramIdOp>);
+         dependsOn(mask, llvm::IsaPred<tt::ProgramIdOp>);
 }
 
 namespace {

@@ -64,17 +64,14 @@ static bool mayWrite(Operation *op) {
 static SmallVector<tt::LoadOp> findOperandLoads(tt::FuncOp kernel) {
   SmallVector<tt::LoadOp> loads;
   kernel.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
-    auto stopAtWrite = [](Operation *inner) {
-      return mayWrite(inner) ? WalkResult::interrupt() : WalkResult::advance();
-    };
-    if (isa<LoopLikeOpInterface>(op) && op->walk(stopAtWrite).wasInterrupted())
+    if (isa<LoopLikeOpInterface>(op) && holdsAny(op, mayWrite))
       return WalkResult::interrupt();
     auto load = dyn_cast<tt::LoadOp>(op);
     if (load && isa<scf::ForOp>(op->getParentOp()) &&
         getShape(load).size() == 2 && isFloat(load) && findDepth(load) &&
         (!load.getOther() || matchPattern(load.getOther(), m_PosZeroFloat())))
       loads.push_back(load);
-    return stopAtWrite(op);
+    return mayWrite(op) ? WalkResult::interrupt() : WalkResult::advance();
   });
   return loads;
 }

@@ -59,10 +59,9 @@ examine(Operation *op, const Alignment &alignment, int64_t threads) {
 /// Keeps LLVM from learning anything from a branch on `condition`, if `scope`
 /// selects floats. It would drop selections, and fuse what they separate.
 static Expr hide(Expr condition, Operation *scope) {
-  auto findFloat = [](arith::SelectOp select) {
-    return isFloat(select) ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  if (!scope->walk(findFloat).wasInterrupted())
+  if (!holdsAny(scope, [](Operation *op) {
+        return isa<arith::SelectOp>(op) && isFloat(op->getResult(0));
+      }))
     return condition;
   Builder &b = condition.getBuilder();
   Value word = condition.unsignedTo(b.getI32Type());
@@ -74,7 +73,7 @@ static Expr hide(Expr condition, Operation *scope) {
 /// Those are added to `masks`.
 static Expr checkMasks(Builder &b, ArrayRef<Candidate> candidates,
                        IRMapping &hoisted, SetVector<Value> &masks) {
-  Expr allFull = Expr::constant(b, b.getI1Type(), true);
+  Expr allFull = boolean(b, true);
   for (const Candidate &candidate : candidates)
     if (Value isFull = hoist(b, candidate.isFull, hoisted);
         isFull && masks.insert(candidate.mask))
@@ -127,8 +126,7 @@ static bool splitTail(scf::ForOp loop, ArrayRef<Candidate> candidates) {
       b, TypeRange(ValueRange(initial)), initial,
       [](OpBuilder &nested, Location location, ValueRange carried) {
         Builder b(location, nested);
-        scf::ConditionOp::create(b, Expr::constant(b, b.getI1Type(), true),
-                                 carried);
+        scf::ConditionOp::create(b, boolean(b, true), carried);
       },
       [](OpBuilder &, Location, ValueRange) {});
   b.setInsertionPoint(head.getConditionOp());

@@ -1,4 +1,5 @@
 #include "Plan/LaunchPlan.h"
+#include "flagtree/Support/Queries.h"
 #include "flagtree/Support/Types.h"
 
 using namespace mlir;
@@ -107,9 +108,8 @@ LaunchPlan::Index LaunchPlan::translateComparison(CmpIOp comparison) {
   P predicate = comparison.getPredicate();
   Index x = translate(comparison.getLhs()), y = translate(comparison.getRhs());
   bool isEquality = predicate == P::eq || predicate == P::ne;
-  if (!isEquality &&
-      (comparison.getLhs().getType().isInteger(1) ||
-       !llvm::is_contained({P::slt, P::sle, P::sgt, P::sge}, predicate)))
+  if (!isEquality && (comparison.getLhs().getType().isInteger(1) ||
+                      isUnsignedComparison(comparison)))
     return std::nullopt;
   if (predicate == P::sgt || predicate == P::sle)
     std::swap(x, y);

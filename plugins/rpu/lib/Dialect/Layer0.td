@@ -30,7 +30,7 @@ class RPU_Enum<string name, list<string> spellings>
   let cppNamespace = "::flagtree::rpu";
 }
 def RPU_Opcode : RPU_Enum<"Opcode", ["add", "sub", "mul", "div", "max", "min", "exp",
-                                     "log", "sigmoid", "reciprocal", "sqrt_reciprocal"]>;
+                                     "log", "reciprocal", "sqrt_reciprocal"]>;
 def RPU_ShuffleMode : RPU_Enum<"ShuffleMode", ["Bypass", "Psel", "Pselr", "Trs"]>;
 
 def RPU_ThreadOp : RPU_Op<"thread", [Pure]> {

@@ -31,7 +31,7 @@ template <typename Op>
 Emitter::Row Emitter::findRow(Op window, const Fragment &part, int64_t bytes) {
   auto word = [&](Value source) { return scalar(source).to(b.getI32Type()); };
   Row row{word(window.getBase()), i32(b, 0), i32(b, 0), i32(b, 1)};
-  Expr isLive = Expr::constant(b, b.getI1Type(), true);
+  Expr isLive = boolean(b, true);
   Fragment own = pinToThread(part);
   for (auto [dim, index] : llvm::enumerate(own.origin)) {
     Expr stride = word(window.getStrides()[dim]) * bytes,

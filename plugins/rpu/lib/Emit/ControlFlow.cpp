@@ -6,14 +6,6 @@ using namespace mlir;
 
 namespace flagtree::rpu {
 
-static SmallVector<Type> getScalarTypes(ValueRange sources) {
-  SmallVector<Type> types;
-  for (Value source : sources)
-    if (!isTile(source))
-      types.push_back(source.getType());
-  return types;
-}
-
 std::optional<Stored> Emitter::makeHome(Value example) {
   return isTile(example) ? std::optional(Stored::allocateFor(
                                b, example, chooseLayout(example)))

@@ -8,7 +8,7 @@ namespace flagtree::rpu {
 
 Expr Emitter::isInside(const Fragment &part) {
   return part.threads.extent < kSide ? thread < part.threads.extent
-                                     : Expr::constant(b, b.getI1Type(), true);
+                                     : boolean(b, true);
 }
 
 /// A thread past the edge repeats another's indices, so that all are valid.
@@ -138,11 +138,10 @@ Values Emitter::computeElement(Operation *op, const Fragment &part) {
     return {scalar(op->getOperand(0))};
   if (auto dims = findOperandDims(op))
     return {getElement(op->getOperand(0), part.permute(b, *dims))};
-  bool isReshape = isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op);
   if (part.threads && readingVectors.contains(op) &&
-      (isReshape || isa<linalg::GenericOp>(op)))
+      (isReshape(op) || isa<linalg::GenericOp>(op)))
     return computeByThread(op, part);
-  if (isReshape) {
+  if (isReshape(op)) {
     Fragment own = pinToThread(part);
     own.origin = reindex(b, own.origin, getShape(op->getResult(0)),
                          getShape(op->getOperand(0)));

@@ -1,7 +1,5 @@
 #include "Emit/Emitter.h"
 
-#include "mlir/Dialect/Utils/IndexingUtils.h"
-
 using namespace mlir;
 
 namespace flagtree::rpu {
@@ -14,30 +12,6 @@ static constexpr int64_t kMostRows = 128;
 bool isVectorOperation(Operation *op) {
   return op->hasTrait<OpTrait::Elementwise>() && op->getNumResults() == 1 &&
          isFloat(op->getResult(0)) && llvm::all_of(op->getOperands(), isFloat);
-}
-
-std::optional<SmallVector<int64_t>> findOperandDims(Operation *op) {
-  SmallVector<int64_t> dims;
-  if (auto broadcast = dyn_cast<linalg::BroadcastOp>(op)) {
-    for (int64_t dim : llvm::seq<int64_t>(getShape(op->getResult(0)).size()))
-      if (!llvm::is_contained(broadcast.getDimensions(), dim))
-        dims.push_back(dim);
-    return dims;
-  }
-  if (auto transpose = dyn_cast<linalg::TransposeOp>(op))
-    return invertPermutationVector(transpose.getPermutation());
-  if (!isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op))
-    return std::nullopt;
-  Sizes result = getShape(op->getResult(0));
-  size_t next = 0;
-  for (int64_t size : getShape(op->getOperand(0))) {
-    while (size != 1 && result[next] == 1)
-      ++next;
-    if (size != 1 && result[next] != size)
-      return std::nullopt;
-    dims.push_back(size == 1 ? -1 : int64_t(next++));
-  }
-  return dims;
 }
 
 Value Emitter::refuse(Operation *op, const Twine &reason, Type type) {

@@ -132,10 +132,6 @@ private:
   bool isRefused = false;
 };
 
-/// Which dimension of the result of `op` each one of its operand is, if `op`
-/// only moves or repeats whole dimensions.
-std::optional<llvm::SmallVector<int64_t>> findOperandDims(mlir::Operation *op);
-
 /// Whether `op` works on floats alone, lane by lane.
 bool isVectorOperation(mlir::Operation *op);
 
@@ -147,10 +143,6 @@ Layout getSumLayout(Sizes shape);
 /// The dense layout, or its transpose if that puts a window's unit stride on
 /// the lanes.
 Layout findContiguousLayout(Sizes shape, mlir::ValueRange strides);
-
-inline bool isDot(mlir::Operation *op) {
-  return mlir::isa<mlir::linalg::MatmulOp, mlir::linalg::BatchMatmulOp>(op);
-}
 
 } // namespace flagtree::rpu
 

@@ -103,7 +103,7 @@ Value Emitter::evaluate(Value tile, const Fragment &part, Value to) {
     return computeElement(op, part)[0];
   if (auto dims = findOperandDims(op))
     return evaluate(op->getOperand(0), part.permute(b, *dims), to);
-  if (isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op))
+  if (isReshape(op))
     return evaluateReshape(op, part);
   if (auto select = dyn_cast<arith::SelectOp>(op))
     return evaluateSelect(select, part, to);

@@ -54,17 +54,13 @@ Fragment Fragment::permute(Builder &b, ArrayRef<int64_t> dims) const {
 
 void forEachFragment(Builder &b, Sizes shape, Layout layout,
                      function_ref<void(const Fragment &)> body) {
-  Fragment fragment{layout, Values(shape.size())};
-  std::function<void(size_t)> nest = [&](size_t dim) {
-    if (dim == shape.size())
-      return body(fragment);
-    createLoop(i32(b, 0), i32(b, shape[dim]), layout.getSpan(dim),
-               [&](Expr index) {
-                 fragment.origin[dim] = index;
-                 nest(dim + 1);
-               });
-  };
-  nest(0);
+  auto steps = llvm::map_to_vector(
+      llvm::seq<int>(shape.size()),
+      [&](int dim) -> int64_t { return layout.getSpan(dim); });
+  createLoopNest(
+      steps,
+      [&](size_t dim) { return std::pair{i32(b, 0), i32(b, shape[dim])}; },
+      [&](const Values &origin) { body({layout, origin}); });
 }
 
 Values reindex(Builder &b, ValueRange indices, Sizes from, Sizes to) {

@@ -42,7 +42,7 @@ std::optional<DenseMap<Operation *, BlockArgument>>
 findRoots(func::FuncOp kernel) {
   llvm::MapVector<Value, BlockArgument> pointers;
   for (BlockArgument argument : kernel.getArguments())
-    if (kernel.getArgAttr(argument.getArgNumber(), tile::kPointeeAttr))
+    if (isPointerArgument(argument))
       pointers[argument] = argument;
   DenseMap<Operation *, BlockArgument> roots;
   for (size_t next = 0; next < pointers.size(); ++next) {

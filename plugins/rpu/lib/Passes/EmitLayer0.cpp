@@ -76,8 +76,7 @@ static LogicalResult emit(func::FuncOp kernel) {
   IRMapping scalars, parameters;
   int slots = 0;
   for (BlockArgument argument : passed) {
-    bool isPointer =
-        bool(kernel.getArgAttr(argument.getArgNumber(), tile::kPointeeAttr));
+    bool isPointer = isPointerArgument(argument);
     Type type = argument.getType();
     Type parameterType =
         isPointer ? MemRefType::get(ShapedType::kDynamic, b.getF16Type())

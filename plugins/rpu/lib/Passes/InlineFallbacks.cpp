@@ -22,7 +22,7 @@ static void inlineFallback(Builder &b, Access access) {
         [&](Value result) { return copies.lookupOrDefault(result); });
   };
   auto takeWindow = [&] {
-    Value always = Expr::constant(b, b.getI1Type(), true);
+    Value always = boolean(b, true);
     auto window = cast<Access>(b.cloneWithoutRegions(*access));
     window.getGuardMutable().set(always);
     return Values(window->getResults());

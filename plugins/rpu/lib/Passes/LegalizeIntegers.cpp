@@ -12,10 +12,8 @@ static unsigned getWidth(Value value) {
 }
 
 static bool takesUnsigned(Operation *op) {
-  if (auto comparison = dyn_cast<CmpIOp>(op))
-    return stringifyEnum(comparison.getPredicate()).starts_with("u");
-  return isa<DivUIOp, RemUIOp, ShRUIOp, MinUIOp, MaxUIOp, ExtUIOp,
-             MulUIExtendedOp>(op);
+  return isUnsignedComparison(op) || isa<DivUIOp, RemUIOp, ShRUIOp, MinUIOp,
+                                         MaxUIOp, ExtUIOp, MulUIExtendedOp>(op);
 }
 
 namespace {

@@ -2,6 +2,7 @@
 #define FLAGTREE_RPU_PASSES_PASSES_H
 
 #include "Dialect/Layer0.h"
+#include "flagtree/Dialect/Tile/Utils.h"
 #include "flagtree/Lowering/Passes.h"
 #include "flagtree/Support/Builders.h"
 #include "flagtree/Support/Facts.h"
@@ -26,11 +27,12 @@ inline int getScale(mlir::Operation *op) {
 }
 
 /// Whether `op` is a reduction or a scan that only adds floats.
-bool isFloatSum(mlir::Operation *op);
-
-inline Expr i32(Builder &b, int64_t number) {
-  return Expr::constant(b, b.getI32Type(), number);
+inline bool isFloatSum(mlir::Operation *op) {
+  return mlir::isa_and_present<tile::ReduceOp, tile::ScanOp>(op) &&
+         mlir::isa_and_present<mlir::arith::AddFOp>(
+             getOnlyOperation(op->getRegion(0).front()));
 }
+
 inline Expr f16(Builder &b, double number) {
   return Expr::constant(b, b.getF16Type(), number);
 }

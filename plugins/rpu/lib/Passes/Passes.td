@@ -15,7 +15,7 @@ def InlineFallbacks : RpuPass<"inline-fallbacks"> {
   let description = [{ Integers are read one at a time, so their loads take the fallback. }];
 }
 
-def NarrowFloats : RpuPass<"narrow-floats"> {
+def ComputeInHalf : RpuPass<"compute-in-half"> {
   let summary = "Compute in `f16` what the kernel computes in `f32`, and refuse other floats";
   let description = [{
     The lines of such arithmetic are recorded as `narrowed`. A constant stays

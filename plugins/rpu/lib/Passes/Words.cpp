@@ -8,14 +8,6 @@ static Expr count(Expr condition) {
   return condition.unsignedTo(condition.getBuilder().getI32Type());
 }
 
-/// The high word of the unsigned product.
-static Expr multiplyHigh(Expr x, Expr y) {
-  auto top = [](Expr word) { return word.unsignedShiftRight(16); };
-  Expr first = top(x) * (y & 0xffff) + top((x & 0xffff) * (y & 0xffff));
-  Expr second = (x & 0xffff) * top(y) + (first & 0xffff);
-  return top(x) * top(y) + top(first) + top(second);
-}
-
 Words Words::operator+(Words other) const {
   Expr sum = low + other.low;
   return {sum, high + other.high + count(sum.unsignedLess(low))};
@@ -27,8 +19,8 @@ Words Words::operator-(Words other) const {
 }
 
 Words Words::operator*(Words other) const {
-  return {low * other.low,
-          multiplyHigh(low, other.low) + low * other.high + high * other.low};
+  return {low * other.low, multiplyHighByHalves(low, other.low) +
+                               low * other.high + high * other.low};
 }
 
 Expr Words::equals(Words other) const {

@@ -21,7 +21,8 @@ compileText(const std::string &text, const std::string &pipeline,
 /// The text of `module`, with source locations.
 std::string printModule(mlir::ModuleOp module);
 
-/// Adds `run_passes(text, pipeline) -> text` to a plugin's module.
+/// Adds `run_passes(text, pipeline) -> text` to a plugin's module, for a
+/// plugin whose passes record no facts.
 void bindCompiler(pybind11::module_ &module);
 
 /// Adds `name(text, pipeline)`, which returns what `print` makes of the result,

@@ -10,6 +10,16 @@ namespace flagtree {
 using Builder = mlir::ImplicitLocOpBuilder;
 using Values = llvm::SmallVector<mlir::Value>;
 
+inline Expr i32(Builder &b, int64_t number) {
+  return Expr::constant(b, b.getI32Type(), number);
+}
+inline Expr i64(Builder &b, int64_t number) {
+  return Expr::constant(b, b.getI64Type(), number);
+}
+inline Expr boolean(Builder &b, bool holds) {
+  return Expr::constant(b, b.getI1Type(), holds);
+}
+
 /// Emits an `scf.if` and returns its results, of `types`.
 Values createIf(Builder &b, mlir::Value condition, mlir::TypeRange types,
                 llvm::function_ref<Values()> ifTrue,
@@ -25,6 +35,12 @@ Values createLoop(Expr lower, Expr upper, int64_t step,
 void createLoop(Expr lower, Expr upper, int64_t step,
                 llvm::function_ref<void(Expr)> body);
 
+/// Emits a loop for each of `steps`, outermost first. `getBounds` gives the
+/// bounds of each, and `body` gets all indices.
+void createLoopNest(llvm::ArrayRef<int64_t> steps,
+                    llvm::function_ref<std::pair<Expr, Expr>(size_t)> getBounds,
+                    llvm::function_ref<void(const Values &)> body);
+
 /// Emits an `scf.while` that carries `initial` for as long as `goesOn` holds.
 Values createWhile(Builder &b, mlir::ValueRange initial,
                    llvm::function_ref<mlir::Value(mlir::ValueRange)> goesOn,
@@ -33,6 +49,14 @@ Values createWhile(Builder &b, mlir::ValueRange initial,
 /// The same elements in row-major order, in another shape.
 mlir::Value reshape(Builder &b, mlir::Value tile,
                     llvm::ArrayRef<int64_t> shape);
+
+/// The high half of the unsigned product, without a wider type.
+Expr multiplyHighByHalves(Expr x, Expr y);
+
+/// Booleans are bytes in memory. Other types stay as they are.
+mlir::Type getStoredType(mlir::Type type);
+mlir::Value toStored(Builder &b, mlir::Value value);
+mlir::Value fromStored(Builder &b, mlir::Value stored, mlir::Type element);
 
 } // namespace flagtree
 

@@ -3,13 +3,17 @@
 #ifndef FLAGTREE_SUPPORT_FACTS_H
 #define FLAGTREE_SUPPORT_FACTS_H
 
-#include "mlir/IR/Operation.h"
+#include "flagtree/Support/Queries.h"
 
 namespace flagtree {
 
 /// `value` is made of integers, strings, arrays and dictionaries.
 void recordFact(mlir::Operation *kernel, llvm::StringRef name,
                 mlir::Attribute value);
+
+/// Records the source lines of the operations that match, in their order.
+void recordLines(mlir::Operation *kernel, llvm::StringRef name,
+                 OpPredicate matches);
 
 /// Removes the facts from `module`, and returns them as JSON.
 std::string takeFacts(mlir::Operation *module);

@@ -22,21 +22,6 @@ static Value convertLoad(ImplicitLocOpBuilder &b, tt::LoadOp load) {
                                 load.getIsVolatile());
 }
 
-using Update = function_ref<Value(Expr old, ValueRange inputs)>;
-
-static Value createAtomic(ImplicitLocOpBuilder &b, Type type, Value addresses,
-                          Value mask, ValueRange inputs, Update update) {
-  auto atomic = tile::AtomicOp::create(
-      b, type, addresses, getMaskOrTrue(b, mask, addresses), inputs);
-  OpBuilder::InsertionGuard guard(b);
-  Block *block = b.createBlock(&atomic.getUpdate());
-  for (size_t i = 0; i <= inputs.size(); ++i)
-    block->addArgument(getElementTypeOrSelf(type), b.getLoc());
-  tile::YieldOp::create(b, update({b, block->getArgument(0)},
-                                  block->getArguments().drop_front()));
-  return atomic;
-}
-
 static Value combine(tt::AtomicKind kind, Expr old, Value input) {
   using Kind = tt::AtomicKind;
   switch (kind) {
@@ -65,7 +50,8 @@ static Value combine(tt::AtomicKind kind, Expr old, Value input) {
 
 static Value convertUpdate(ImplicitLocOpBuilder &b, Value addresses, Value mask,
                            Value value, tt::AtomicKind kind) {
-  return createAtomic(b, value.getType(), addresses, mask, value,
+  return createAtomic(b, value.getType(), addresses,
+                      getMaskOrTrue(b, mask, addresses), value,
                       [&](Expr old, ValueRange inputs) {
                         return combine(kind, old, inputs[0]);
                       });
@@ -73,33 +59,27 @@ static Value convertUpdate(ImplicitLocOpBuilder &b, Value addresses, Value mask,
 
 static Value convertCompareAndSwap(ImplicitLocOpBuilder &b,
                                    tt::AtomicCASOp op) {
-  return createAtomic(b, op.getType(), op.getPtr(), Value(),
-                      {op.getExpected(), op.getValue()},
-                      [](Expr old, ValueRange inputs) {
-                        return (old.bits() == old.like(inputs[0]).bits())
-                            .select(inputs[1], old);
-                      });
+  return createAtomic(
+      b, op.getType(), op.getPtr(), getMaskOrTrue(b, Value(), op.getPtr()),
+      {op.getExpected(), op.getValue()}, [](Expr old, ValueRange inputs) {
+        return (old.bits() == old.like(inputs[0]).bits())
+            .select(inputs[1], old);
+      });
 }
 
 /// Whether every element of `conditions` holds.
 static Value all(ImplicitLocOpBuilder &b, Value conditions) {
   if (!isTile(conditions))
     return conditions;
-  Type i1 = b.getI1Type();
   Value flat =
       reshape(b, conditions, ShapedType::getNumElements(getShape(conditions)));
-  auto reduce = tile::ReduceOp::create(b, i1, flat, 0);
-  OpBuilder::InsertionGuard guard(b);
-  Block *block = b.createBlock(&reduce.getCombiner(), {}, {i1, i1},
-                               {b.getLoc(), b.getLoc()});
-  Value both = Expr(b, block->getArgument(0)) & Value(block->getArgument(1));
-  tile::YieldOp::create(b, both);
-  return reduce.getResult(0);
+  return createReduce(b, b.getI1Type(), flat, 0,
+                      [](Expr x, Value y) { return x & y; });
 }
 
 static Value loadAtomically(ImplicitLocOpBuilder &b, Type type, Value addresses,
                             Value mask) {
-  return createAtomic(b, type, addresses, mask, {},
+  return createAtomic(b, type, addresses, getMaskOrTrue(b, mask, addresses), {},
                       [](Expr old, ValueRange) { return old; });
 }
 
@@ -140,7 +120,7 @@ static void convertPrint(ImplicitLocOpBuilder &b, tt::PrintOp print) {
   }
 }
 
-Converted flagtree::convertMemory(ImplicitLocOpBuilder &b, Operation *op) {
+Converted flagtree::convertEffect(ImplicitLocOpBuilder &b, Operation *op) {
   return OpSwitch(op)
       .Case([&](tt::LoadOp load) { return Values{convertLoad(b, load)}; })
       .Case([&](tt::StoreOp store) {

@@ -1,4 +1,4 @@
-// RUN: flagtree-opt %s -split-input-file -verify-diagnostics -flagtree-rpu-narrow-floats | FileCheck %s
+// RUN: flagtree-opt %s -split-input-file -verify-diagnostics -flagtree-rpu-compute-in-half | FileCheck %s
 
 // CHECK: narrowed = [
 // CHECK-LABEL: @mean

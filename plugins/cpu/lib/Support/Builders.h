@@ -1,9 +1,11 @@
 // Builders of vectors, and of calls into the runtime.
 
-#ifndef FLAGTREE_CPU_PASSES_BUILDERS_H
-#define FLAGTREE_CPU_PASSES_BUILDERS_H
+#ifndef FLAGTREE_CPU_SUPPORT_BUILDERS_H
+#define FLAGTREE_CPU_SUPPORT_BUILDERS_H
 
+#include "flagtree/Dialect/Tile/Utils.h"
 #include "flagtree/Support/Builders.h"
+#include "flagtree/Support/Queries.h"
 
 namespace flagtree::cpu {
 
@@ -26,4 +28,4 @@ mlir::Value createString(Builder &b, llvm::StringRef text);
 
 } // namespace flagtree::cpu
 
-#endif // FLAGTREE_CPU_PASSES_BUILDERS_H
+#endif // FLAGTREE_CPU_SUPPORT_BUILDERS_H

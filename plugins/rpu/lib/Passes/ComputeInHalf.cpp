@@ -3,23 +3,12 @@
 using namespace mlir;
 
 namespace flagtree::rpu {
-#define GEN_PASS_DEF_NARROWFLOATS
+#define GEN_PASS_DEF_COMPUTEINHALF
 #include "Passes.h.inc"
 
 static constexpr double kGreatest = 65504, kLeast = 0x1p-24;
 static constexpr int kLeastScale = -40, kRescueScale = -12;
 static constexpr StringLiteral kRescuedAttr = "rpu.rescued";
-
-bool isFloatSum(Operation *op) {
-  if (!isa_and_present<tile::ReduceOp, tile::ScanOp>(op) ||
-      op->getNumResults() != 1)
-    return false;
-  Block &body = op->getRegion(0).front();
-  auto add = body.getTerminator()->getOperand(0).getDefiningOp<arith::AddFOp>();
-  return add && llvm::all_of(body.getArguments(), [&](Value argument) {
-           return llvm::is_contained(add->getOperands(), argument);
-         });
-}
 
 static bool isSingle(Value value) {
   return getElementTypeOrSelf(value).isF32();
@@ -153,15 +142,14 @@ static LogicalResult check(Operation *op) {
 /// Whether the result of `op` has more bits in `f32` than its operands.
 static bool rounds(Operation *op) {
   return op->getNumResults() == 1 && isSingle(op->getResult(0)) &&
-         (op->hasTrait<OpTrait::Elementwise>() ||
-          isa<linalg::MatmulOp, linalg::BatchMatmulOp>(op)) &&
+         (op->hasTrait<OpTrait::Elementwise>() || isDot(op)) &&
          !isa<arith::ExtFOp, arith::SelectOp, arith::NegFOp, math::AbsFOp,
               arith::MaxNumFOp, arith::MinNumFOp, arith::MaximumFOp,
               arith::MinimumFOp>(op);
 }
 
 namespace {
-struct NarrowFloats : impl::NarrowFloatsBase<NarrowFloats> {
+struct ComputeInHalf : impl::ComputeInHalfBase<ComputeInHalf> {
   void runOnOperation() override {
     for (auto kernel : getOperation().getOps<func::FuncOp>())
       if (failed(narrow(kernel)))
@@ -175,12 +163,7 @@ struct NarrowFloats : impl::NarrowFloatsBase<NarrowFloats> {
             .wasInterrupted())
       return failure();
     OpBuilder types(kernel);
-    SetVector<Attribute> lines;
-    kernel.walk([&](Operation *op) {
-      if (rounds(op))
-        lines.insert(types.getStringAttr(describeLocation(op->getLoc())));
-    });
-    recordFact(kernel, "narrowed", types.getArrayAttr(lines.getArrayRef()));
+    recordLines(kernel, "narrowed", rounds);
 
     SmallVector<int64_t> factors;
     for (BlockArgument argument : kernel.getArguments())

@@ -1,4 +1,4 @@
-#include "Passes/Builders.h"
+#include "Support/Builders.h"
 #include "Passes/Passes.h"
 
 using namespace mlir;
@@ -41,8 +41,12 @@ Value callRuntime(Builder &b, const Twine &name, ValueRange arguments,
 }
 
 Value createString(Builder &b, StringRef text) {
-  Block *globals = getModule(b).getBody();
-  std::string name = "text" + std::to_string(globals->getOperations().size());
+  ModuleOp module = getModule(b);
+  unsigned number = module.getBody()->getOperations().size();
+  auto name = SymbolTable::generateSymbolName<16>(
+      "text",
+      [&](StringRef taken) { return module.lookupSymbol(taken) != nullptr; },
+      number);
   return LLVM::createGlobalString(b.getLoc(), b, name, text.str() + '\0',
                                   LLVM::Linkage::Private);
 }

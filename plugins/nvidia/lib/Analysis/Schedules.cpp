@@ -1,17 +1,9 @@
-// What Triton's own schedulers will do with a kernel.
-
-#include "Passes/Passes.h"
+#include "Analysis/Schedules.h"
+#include "flagtree/Dialect/TT/TT.h"
+#include "flagtree/Support/Queries.h"
 
 using namespace mlir;
 using namespace flagtree;
-
-static bool holdsAny(Operation *root, function_ref<bool(Operation *)> matches) {
-  return root
-      ->walk([&](Operation *op) {
-        return matches(op) ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
 
 bool nvidia::isScheduledByHand(Operation *root) {
   return holdsAny(root, [](Operation *op) {
