@@ -122,3 +122,80 @@ def test_warnings(check):
 )
 def test_other_failures(check, targets, program, status, message):
     assert message in check(targets, program, status=status)
+
+
+def test_each_tuning_needs_its_own_configuration_to_fit(check):
+    program = """
+    configs = [triton.Config({"BLOCK": size}, num_stages=5) for size in (128, 32)]
+    prune = {"early_config_prune": lambda given, named, **_: [given[named["depth"] % 2]]}
+    tuned = triton.autotune(configs, ["depth"], prune)(product)
+    tuned[(1,)](x, 3), tuned[(1,)](x, 2)
+    """
+    report = check("nvidia:sm90", program, "--json", status=1)
+    assert [each["status"] for each in report["kernels"]] == ["fails", "fits"]
+
+
+def test_each_target_takes_its_own_branches(check):
+    program = """
+    @triton.jit
+    def picky(x_ptr):
+        tl.static_assert(not tl.target_info.cuda_capability_geq(9, 0), "too new")
+    picky[(1,)](x)
+    """
+    report = check("nvidia:sm80,nvidia:sm90", program, "--json", status=1)
+    old, new = report["kernels"]
+    assert old["status"] == "fits"
+    assert new["cause"].endswith("kernels.py:30: static_assert failed. too new")
+
+
+def test_a_kernel_that_the_host_refuses_is_still_checked(check):
+    program = """
+    @triton.jit
+    def move(x_ptr):
+        x = tl.load(x_ptr)
+        tl.store(x_ptr, tl.inline_asm_elementwise("mov.b16 $0, $1;", "=h,h", [x], x.dtype, True, 1))
+    try:
+        move[(1,)](x)
+    except Exception:
+        pass
+    """
+    assert [row[2] for row in read_table(check(ALL, program, status=1))] == [
+        "NO, 0 of 1",
+        "yes, 1 of 1",
+        "NO, 0 of 1",
+    ]
+
+
+def test_the_other_limits_of_a_gpu(check):
+    program = """
+    double[(1,)](x, 64, num_warps=64)
+    product[(0,)](x, 2, 512, num_warps=16, num_stages=1)
+    """
+    threads, tiles = check("nvidia:sm100", program, "--json", status=1)["kernels"]
+    assert threads["cause"].endswith("kernels.py:4: it needs 2048 threads, of at most 1024")
+    assert tiles["status"] == "fails" and tiles["used_bytes"] > tiles["limit_bytes"]
+
+
+def test_a_large_tensor_in_a_tuple(check):
+    program = """
+    @triton.jit
+    def first(pair, stride):
+        tl.store(pair[0] + tl.program_id(0) * stride, 1)
+    first[(0,)]((torch.empty(2**31 + 2, dtype=torch.int8), x), 64)
+    """
+    assert "kernels.py:30: a 32-bit offset" in check("nvidia:sm90", program, status=0)
+
+
+def test_a_check_that_is_cut_short_does_not_pass(check):
+    program = """
+    import os
+    double[(1,)](x, 64)
+    triton.compile = lambda *_: os._exit(0)
+    shuffle[(1,)](x)
+    """
+    assert "ended while a kernel was being checked" in check("rpu", program, status=1)
+
+
+def test_a_missing_tool_stops_the_check_at_once(check, monkeypatch):
+    monkeypatch.setenv("RPU_LLVM_ROOT", "/nowhere")
+    assert "RPU_LLVM_ROOT is '/nowhere'" in check("rpu", "", status=2)

@@ -47,7 +47,7 @@ def test_examples_reach_hivm(example, monkeypatch):
         for chip in ("910B1", "910B4", "910_9391"):
             kernel = triton.compile(source, flagtree.target(f"ascend:{chip}"))
             assert kernel.metadata.target.arch == f"Ascend{chip}"
-            assert "hivm.hir.store" in kernel.asm["hivm"] and kernel.metadata.ub_bytes > 0
+            assert "call @store_ubuf_to_gm" in kernel.asm["hivm"] and kernel.metadata.ub_bytes > 0
 
 
 @triton.jit

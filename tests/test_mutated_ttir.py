@@ -40,7 +40,7 @@ import sys, flagtree
 from flagtree_cpu import _native
 for text in sys.stdin.read().split({SEPARATOR!r}):
     try:
-        _native.run_passes(text, "flagtree-lower-to-tile-ir")
+        _native.lower(text, "flagtree-lower-to-tile-ir")
     except flagtree.CompileError as error:
         print("error:", error, file=sys.stderr)
 """

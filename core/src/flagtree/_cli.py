@@ -8,7 +8,7 @@ import json
 import sys
 from collections.abc import Sequence
 
-from flagtree import BackendError, _doctor, _new
+from flagtree import BackendError, _doctor
 
 
 def _run_doctor(arguments: argparse.Namespace) -> int:
@@ -28,7 +28,9 @@ def _run_check(arguments: argparse.Namespace) -> int:
 
 
 def _run_new(arguments: argparse.Namespace) -> int:
-    print(f"Wrote {_new.write_plugin(arguments.name)}. Its README.md says how to build it.")
+    from flagtree._new import write_plugin
+
+    print(f"Wrote {write_plugin(arguments.name)}. Its README.md says how to build it.")
     return 0
 
 

@@ -74,7 +74,7 @@ def _examine_plugins(report: Report) -> None:
 
 
 def _examine_choice(report: Report) -> None:
-    from flagtree import _selection
+    from flagtree import _registry, _selection
 
     if _selection.is_off():
         report.backend, report.reason = "off", _selection.why_off()
@@ -86,7 +86,8 @@ def _examine_choice(report: Report) -> None:
         report.backend, report.reason = choice.backend, choice.reason
     except BackendError as error:
         report.reason = str(error)
-    if report.backend is None and all(plugin.name != "cpu" for plugin in report.plugins):
+    has_host = any(not plugin.is_accelerator for plugin in _registry.working().values())
+    if report.backend is None and not has_host:
         report.problems.append(Problem("no plugin runs on the host", "install flagtree-cpu"))
 
 

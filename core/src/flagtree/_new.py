@@ -8,7 +8,7 @@ from pathlib import Path
 from flagtree import BackendError, _registry, triton_compat
 
 _TEMPLATE = Path(__file__).with_name("_template")
-_RESERVED = ("ascend", "core", "cpu", "cuda", "hip", "npu", "nvidia", "off", "rpu")
+_RESERVED = ("core", "cuda", "hip", "off")
 _LONGEST_NAME = 40
 
 

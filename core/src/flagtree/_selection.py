@@ -33,6 +33,9 @@ def probe(name: str) -> Probe:
             return plugin.probe()
         present = triton_compat.stock_backends()[name][1].is_active()
         return Probe(bool(present), f"stock Triton finds {'its' if present else 'no'} device")
+    except BackendError as error:
+        detail, _, remedy = str(error).partition(". Remedy: ")
+        return Probe(False, detail, remedy)
     except Exception as error:
         return Probe(False, f"looking for its device raised {type(error).__name__}: {error}")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import hashlib
+import json
 from abc import abstractmethod
 from collections.abc import Callable, Collection
 from importlib import import_module
@@ -14,7 +15,8 @@ from typing import Any, ClassVar
 
 from triton.backends.compiler import BaseBackend, Language
 
-from flagtree import CompileError, _fp8e4b15, triton_compat
+from flagtree import CompileError, triton_compat
+from flagtree.triton_compat import fp8e4b15
 
 Stage = Callable[[Any, dict[str, Any]], Any]
 
@@ -147,7 +149,7 @@ class TileBackend(BaseBackend):  # type: ignore[misc]
     def get_codegen_implementation(self, options: Options) -> dict[str, Any]:
         return {
             "min_dot_size": lambda lhs, rhs: (1, 1, 1),
-            "convert_custom_types": _fp8e4b15.convert,
+            "convert_custom_types": fp8e4b15.convert,
         }
 
     def pack_metadata(self, metadata: object) -> tuple[()]:
@@ -157,3 +159,17 @@ class TileBackend(BaseBackend):  # type: ignore[misc]
 def as_text(result: object) -> str:
     """The result of a stage as text: a Triton module, a string, or an override file's bytes."""
     return result.decode() if isinstance(result, bytes) else str(result)
+
+
+def run_passes(
+    lower: Callable[[str, str], tuple[str, str]], source: object, passes: str, facts: dict[str, Any]
+) -> str:
+    """Calls what `bindLowering` made, and adds what the passes recorded to `facts`."""
+    text, recorded = lower(as_text(source), passes)
+    facts.update(json.loads(recorded))
+    return text
+
+
+def make_tile_stage(lower: Callable[[str, str], tuple[str, str]]) -> tuple[str, Stage]:
+    """The first stage of a `TileBackend`."""
+    return "tileir", lambda ttir, facts: run_passes(lower, ttir, "flagtree-lower-to-tile-ir", facts)

@@ -5,10 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any
 
-import triton
-
 from flagtree import launch
-from flagtree.plugin import Driver
 
 
 class _Timing:
@@ -29,7 +26,7 @@ class _Timing:
         pass
 
 
-class HostDriver(Driver):
+class HostDriver(launch.TileDriver):
     def get_current_stream(self, device: object = None) -> int:
         return 0
 
@@ -37,12 +34,6 @@ class HostDriver(Driver):
         import torch
 
         return torch.device("cpu")
-
-    def map_python_to_cpp_type(self, ty: str) -> str:
-        return launch.name_cpp_type(ty)
-
-    def get_benchmarker(self) -> Any:
-        return triton.testing.do_bench
 
     def get_device_interface(self) -> type[_Timing]:
         return _Timing

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import triton
+
 from flagtree import BackendError, triton_compat
+from flagtree.plugin import Driver
 
 #: How many values Triton passes to a launcher before the kernel's own arguments.
 LEADING_VALUES = 9
@@ -79,6 +82,32 @@ def require_backend(metadata: Any, backend: str) -> None:
         )
 
 
+def list_parameters(signature: Mapping[Any, Any]) -> Iterator[tuple[str, str]]:
+    """The name and type of each value that a launch passes, members of tuples included."""
+    for name, kind in signature.items():
+        if isinstance(kind, tuple):
+            yield from list_parameters({f"{name}[{i}]": each for i, each in enumerate(kind)})
+        elif kind != "constexpr":
+            yield name, kind
+
+
+@dataclass(frozen=True)
+class Utils:
+    """A driver's `utils`, for a chip without warps."""
+
+    #: From a kernel's name, code and bytes of memory, makes what its launcher gets as the function.
+    load: Callable[[str, bytes, int], object]
+    get_device_properties: Callable[[Any], dict[str, int]]
+
+    def load_binary(self, name: str, code: bytes, shared: int, device: object) -> tuple[Any, ...]:
+        """The module, the function, registers, spills, and the most threads in a block."""
+        function = self.load(name, code, shared)
+        return function, function, 1, 0, 1 << 30
+
+    def unload_module(self, module: object) -> None:
+        """What `load` has made frees itself, or stays."""
+
+
 def describe_like_a_gpu(memory_bytes: int, cores: int) -> dict[str, int]:
     """The device properties that programs written for GPUs read, and size their grids by."""
     return {
@@ -88,6 +117,16 @@ def describe_like_a_gpu(memory_bytes: int, cores: int) -> dict[str, int]:
         "warpSize": 1,
         **dict.fromkeys(("sm_clock_rate", "mem_clock_rate", "mem_bus_width"), 0),
     }
+
+
+class TileDriver(Driver):
+    """What Triton asks of every driver, for one that has no stock driver to inherit it from."""
+
+    def map_python_to_cpp_type(self, ty: str) -> str:
+        return name_cpp_type(ty)
+
+    def get_benchmarker(self) -> Any:
+        return triton.testing.do_bench
 
 
 def name_cpp_type(type_name: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from typing import Any
 
 from triton.backends.compiler import BaseBackend, GPUTarget
 from triton.backends.driver import DriverBase
+
+from flagtree import BackendError
 
 #: A plugin works if it was built for this major version and at most this minor one.
 INTERFACE_VERSION = (1, 1)
@@ -56,6 +59,14 @@ class Assessment:
     used_bytes: int = 0
     limit_bytes: int = 0
     warnings: Sequence[str] = ()
+
+
+def is_on(variable: str) -> bool:
+    """Reads a switch from the environment."""
+    given = os.environ.get(variable, "").strip().lower()
+    if given not in ("1", "true", "yes", "on", "0", "false", "no", "off", ""):
+        raise BackendError(f"{variable} must be 1 or 0, not {given!r}")
+    return given in ("1", "true", "yes", "on")
 
 
 def _assess_any(kernel: Any) -> Assessment:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import functools
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 from flagtree import BackendError, _registry
 from flagtree.compiler import TileBackend
-from flagtree.plugin import Driver, Plugin
+from flagtree.launch import Launcher
+from flagtree.plugin import Driver, Plugin, is_on
 
 #: Runs so many programs along x, with these arguments.
 HostKernel = Callable[[int, Sequence[int]], None]
@@ -18,10 +18,7 @@ HostKernel = Callable[[int, Sequence[int]], None]
 
 def is_requested() -> bool:
     """Whether `FLAGTREE_SIMULATE` is on."""
-    given = os.environ.get("FLAGTREE_SIMULATE", "").strip().lower()
-    if given not in ("1", "true", "yes", "on", "0", "false", "no", "off", ""):
-        raise BackendError(f"FLAGTREE_SIMULATE must be 1 or 0, not {given!r}")
-    return given in ("1", "true", "yes", "on")
+    return is_on("FLAGTREE_SIMULATE")
 
 
 class Host:
@@ -41,13 +38,18 @@ class Host:
             result = stage(result, metadata)
         return result, metadata["shared"]
 
+    def make_launcher(self, name: str, signature: Mapping[Any, Any]) -> Launcher:
+        """For code that `driver.utils` has loaded."""
+        target = self._backend.target
+        metadata = SimpleNamespace(name=name, target=target, arch=target.arch)
+        launcher: Launcher = self.driver.launcher_cls(
+            SimpleNamespace(signature=signature), metadata
+        )
+        return launcher
+
     def load(self, name: str, code: bytes, memory: int, types: Sequence[str]) -> HostKernel:
         """`types` are Triton's names for those of the arguments."""
-        target = self._backend.target
-        launcher = self.driver.launcher_cls(
-            SimpleNamespace(signature=dict(enumerate(types))),
-            SimpleNamespace(name=name, target=target, arch=target.arch),
-        )
+        launcher = self.make_launcher(name, dict(enumerate(types)))
         device = self.driver.get_current_device()
         function = self.driver.utils.load_binary(name, code, memory, device)[1]
 

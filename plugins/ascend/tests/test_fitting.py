@@ -48,7 +48,7 @@ def test_a_tile_that_is_needed_after_two_reductions():
         y = x.exp() - x.exp().mean(1, keepdim=True)
         kernel = standardize_in_place[(2,)](x, size, 65536)
         torch.testing.assert_close(x, y / y.square().mean(1, True).sqrt(), rtol=1e-4, atol=1e-4)
-        assert 0 < kernel.metadata.ub_bytes <= chips.UNIFIED_BUFFER_BYTES
+        assert 0 < kernel.metadata.ub_bytes <= chips.MEMORY_BYTES["UB"]
 
     check()
 

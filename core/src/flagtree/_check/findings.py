@@ -1,16 +1,20 @@
-"""What the checked processes tell the command, through a folder with a file for each finding."""
+"""What the checked processes tell the command, through a folder.
+
+A process claims a launch by making a subfolder, and leaves its findings there.
+"""
 
 from __future__ import annotations
 
 import dataclasses
+import hashlib
 import json
-import os
-import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-FOLDER_VARIABLE, TARGETS_VARIABLE = "FLAGTREE_CHECK_FOLDER", "FLAGTREE_CHECK_TARGETS"
+TARGETS_VARIABLE = "FLAGTREE_CHECK_TARGETS"
 FITS, FAILS, SKIPPED = "fits", "fails", "skipped by autotuning"
+_FILE = "findings.json"
 
 
 @dataclass
@@ -32,18 +36,37 @@ class Finding:
     cause: str | None = None
     warnings: list[str] = field(default_factory=list)
 
-    def save(self, folder: Path) -> None:
-        draft = folder / uuid.uuid4().hex
-        draft.write_text(json.dumps(dataclasses.asdict(self)))
-        os.replace(draft, draft.with_suffix(".json"))
+
+def claim(folder: Path, key: str) -> Path | None:
+    """None if another process has, or the command has ended."""
+    place = folder / hashlib.sha256(key.encode(errors="replace")).hexdigest()
+    try:
+        place.mkdir()
+    except (FileExistsError, FileNotFoundError):
+        return None
+    return place
+
+
+def save(place: Path, found: Iterable[tuple[str, Finding]]) -> None:
+    """Each finding comes with the key of its launch."""
+    draft = place / "draft"
+    draft.write_text(json.dumps([(key, dataclasses.asdict(each)) for key, each in found]))
+    draft.replace(place / _FILE)
+
+
+def count(folder: Path) -> tuple[int, int]:
+    """How many claims are finished, and how many there are."""
+    return len(list(folder.glob(f"*/{_FILE}"))), len(list(folder.iterdir()))
 
 
 def load_all(folder: Path) -> list[Finding]:
-    found = [Finding(**json.loads(path.read_text())) for path in folder.glob("*.json")]
-    fitting = {(each.source, each.target) for each in found if each.status == FITS}
-    for each in found:
-        if each.status == SKIPPED and (each.source, each.target) not in fitting:
-            each.status = FAILS
+    found: dict[tuple[str, str, str], Finding] = {}
+    for path in sorted(folder.glob(f"*/{_FILE}")):
+        for key, fields in json.loads(path.read_text()):
+            new = Finding(**fields)
+            kept = found.setdefault((key, new.target, new.status), new)
+            kept.warnings = sorted({*kept.warnings, *new.warnings})
     return sorted(
-        found, key=lambda each: (each.kernel, each.source, each.target, str(each.constants))
+        found.values(),
+        key=lambda each: (each.kernel, each.source, each.target, str(each.constants)),
     )

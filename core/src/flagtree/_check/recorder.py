@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,70 +14,81 @@ from triton.runtime.errors import OutOfResources
 import flagtree
 from flagtree import _registry
 from flagtree._check import findings
-from flagtree._check.findings import Finding
+from flagtree._check.findings import FAILS, FITS, SKIPPED, Finding
 from flagtree.triton_compat import watching
+from flagtree.triton_compat.entering import CHECK_VARIABLE
 
 _GREATEST_OFFSET = 2**31 - 1
+_OVERFLOW = "a 32-bit offset may overflow, as a tensor spans over 2^31 elements"
+_SLOW = "slow: the addresses or the mask are not a strided block"
 
 
-def _reaches_far(tensor: Any) -> bool:
-    if not hasattr(tensor, "stride"):
+def _reaches_far(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return any(map(_reaches_far, value))
+    # What `triton.reinterpret` and descriptors wrap.
+    tensor = getattr(value, "base", value)
+    if not hasattr(tensor, "shape") or not hasattr(tensor, "stride"):
         return False
-    steps = zip(tensor.shape, tensor.stride(), strict=True)
-    return bool(sum((size - 1) * stride for size, stride in steps) > _GREATEST_OFFSET)
+    span = sum((size - 1) * tensor.stride(axis) for axis, size in enumerate(tensor.shape))
+    return bool(span > _GREATEST_OFFSET)
 
 
-def _explain(error: Exception, launch: watching.Launch) -> str:
+def _explain(error: Exception, launch: watching.Launch, finding: Finding) -> str:
+    if isinstance(error, OutOfResources) and error.name == "threads":
+        return f"{launch.place}: it needs {error.required} threads, of at most {error.limit}"
+    if isinstance(error, OutOfResources):
+        finding.memory = error.name
+        finding.used_bytes, finding.limit_bytes = error.required, error.limit
+        return f"{launch.place}: its tiles take too much {error.name}"
     if isinstance(error, flagtree.CompileError) and re.match(r".+:\d+: ", str(error)):
-        return str(error).splitlines()[0]
-    place, cause = launch.locate(error)
-    return f"{place}: {cause}"
+        return str(error)
+    return ": ".join(launch.locate(error))
 
 
-def _examine(launch: watching.Launch, name: str) -> tuple[Finding, list[str]]:
-    """Also returns the lines that compute offsets in 32 bits, if the target tells."""
-    finding = Finding(launch.name, launch.place, launch.constants, name)
+def _examine(launch: watching.Launch, name: str) -> tuple[Finding, Any]:
+    """Also returns the metadata, if the kernel compiles."""
+    finding, metadata = Finding(launch.name, launch.place, launch.constants, name), None
     try:
         kernel = triton.compile(launch.source, flagtree.target(name), dict(launch.options))
-        assessment = _registry.require(name.partition(":")[0]).assess(kernel)
-        finding.reached, finding.memory = assessment.reached, assessment.memory
-        finding.used_bytes, finding.limit_bytes = assessment.used_bytes, assessment.limit_bytes
-        finding.warnings += assessment.warnings
-        if assessment.limit_bytes and assessment.used_bytes > assessment.limit_bytes:
-            raise OutOfResources(assessment.used_bytes, assessment.limit_bytes, assessment.memory)
-    except OutOfResources as error:
-        finding.status = findings.SKIPPED if launch.is_tuned else findings.FAILS
-        finding.memory, finding.used_bytes, finding.limit_bytes = (
-            error.name,
-            error.required,
-            error.limit,
-        )
-        finding.cause = f"{launch.place}: its tiles take too much {error.name}"
-        return finding, []
+        metadata = kernel.metadata
+        assessed = _registry.require(name.partition(":")[0]).assess(kernel)
+        finding.reached, finding.warnings = assessed.reached, list(assessed.warnings)
+        if assessed.limit_bytes:
+            finding.memory = assessed.memory
+            finding.used_bytes, finding.limit_bytes = assessed.used_bytes, assessed.limit_bytes
+        if assessed.used_bytes > assessed.limit_bytes > 0:
+            raise OutOfResources(assessed.used_bytes, assessed.limit_bytes, assessed.memory)
     except Exception as error:
-        finding.status, finding.cause = findings.FAILS, _explain(error, launch)
-        return finding, []
-    for line in getattr(kernel.metadata, "unstructured_accesses", ()):
-        finding.warnings.append(f"{line}: slow: the addresses or the mask are not a strided block")
-    return finding, getattr(kernel.metadata, "narrow_offsets", [])
+        finding.status = SKIPPED if isinstance(error, watching.SKIPPED_ERRORS) else FAILS
+        finding.cause = _explain(error, launch, finding)
+    lines = getattr(metadata, "unstructured_accesses", ())
+    finding.warnings += [f"{line}: {_SLOW}" for line in lines]
+    return finding, metadata
 
 
-def _record(launch: watching.Launch) -> None:
-    folder = Path(os.environ[findings.FOLDER_VARIABLE])
-    is_large = any(map(_reaches_far, launch.arguments))
-    # The first process to meet a launch takes it.
-    try:
-        (folder / hashlib.sha256(f"{launch.key}{is_large}".encode()).hexdigest()).mkdir()
-    except (FileExistsError, FileNotFoundError):
+def _examine_for_all(launch: watching.Launch, is_large: bool) -> list[Finding]:
+    targets = os.environ[findings.TARGETS_VARIABLE].split(",")
+    found, metadata = zip(*(_examine(launch, name) for name in targets), strict=True)
+    # Only the lowering to tile IR tells which lines.
+    told = (getattr(each, "narrow_offsets", None) for each in (*metadata, launch.metadata))
+    lines = next((each for each in told if each is not None), [launch.place])
+    for finding in found:
+        finding.warnings += [f"{line}: {_OVERFLOW}" for line in lines] * is_large
+    return list(found)
+
+
+def _record(launches: Sequence[watching.Launch], has_alternatives: bool) -> None:
+    is_large = _reaches_far(launches[0].arguments)
+    key = f"{sorted(launch.key for launch in launches)}{is_large}{has_alternatives}"
+    if not (place := findings.claim(Path(os.environ[CHECK_VARIABLE]), key)):
         return
-    results = [_examine(launch, name) for name in os.environ[findings.TARGETS_VARIABLE].split(",")]
-    lines = {*launch.narrow_offsets, *(line for _, lines in results for line in lines)}
-    for finding, _ in results:
-        for line in sorted(lines) * is_large:
-            finding.warnings.append(
-                f"{line}: a 32-bit offset may overflow, as a tensor spans over 2^31 elements"
-            )
-        finding.save(folder)
+    found = [(one.key, each) for one in launches for each in _examine_for_all(one, is_large)]
+    fitting = {each.target for _, each in found if each.status == FITS}
+    for _, each in found:
+        if each.status == SKIPPED and each.target not in fitting and not has_alternatives:
+            each.status = FAILS
+    findings.save(place, found)
 
 
 def install() -> None:

@@ -6,25 +6,24 @@ inside functions. What it changes in Triton, it changes in memory.
 
 from __future__ import annotations
 
-import os
 import sys
-import threading
-from collections import UserDict
-from functools import cache, cached_property, wraps
+from functools import cache, wraps
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from flagtree.triton_compat.entering import EXTRA
+from flagtree.triton_compat.entering import install as install
+from flagtree.triton_compat.entering import is_installed as is_installed
+from flagtree.triton_compat.entering import placeholder as placeholder
+from flagtree.triton_compat.entering import requested_backend as requested_backend
+from flagtree.triton_compat.entering import stock_backends as stock_backends
+
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from importlib.machinery import ModuleSpec
 
 OLDEST_RELEASE, NEWEST_RELEASE = (3, 5), (3, 9)
 REQUIREMENT = "'triton>=3.5.1,<3.10'"
-_ENTRY_POINT = "flagtree"
-_EXTRA = "triton.language.extra"
-_MATH = "triton.language.math"
-_loading = threading.RLock()
 
 # Releases.
 
@@ -41,159 +40,6 @@ def release() -> tuple[int, int]:
 
 def is_supported() -> bool:
     return OLDEST_RELEASE <= release() <= NEWEST_RELEASE
-
-
-# Entering Triton's table of backends.
-
-
-def requested_backend() -> str:
-    return os.environ.get("FLAGTREE_BACKEND", "").strip().lower()
-
-
-def placeholder(base: type) -> type:
-    """A subclass of `base` that Triton takes for a concrete one."""
-    made = type("Placeholder", (base,), {})
-    made.__abstractmethods__ = frozenset()  # type: ignore[attr-defined]
-    return made
-
-
-class _BackendTable(UserDict[str, Any]):
-    """Stands in for `triton.backends.backends`, and loads the plugins when first read."""
-
-    def __init__(self, stock: dict[str, Any]) -> None:
-        self.stock = stock
-
-    @cached_property
-    def data(self) -> dict[str, Any]:  # type: ignore[override]
-        from flagtree import _selection
-
-        if requested_backend() == "off":
-            return self.stock
-        entry = import_module("triton.backends").Backend
-        # Two threads may get here at once.
-        with _loading:
-            if is_supported():
-                _extend_compiler()
-            return {name: entry(*pair) for name, pair in _selection.backend_classes().items()}
-
-    def copy(self) -> Any:
-        return self.data.copy()
-
-
-class _AwaitingFirstRead(ModuleType):
-    """`triton.backends`, from our entry point until its finished table is first imported."""
-
-    def __getattribute__(self, name: str) -> Any:
-        found = super().__getattribute__(name)
-        if name != "backends":
-            return found
-        self.__class__ = ModuleType  # type: ignore[assignment]
-        found.pop(_ENTRY_POINT, None)
-        if requested_backend() != "off":
-            found = self.backends = _BackendTable(found)
-            sys.meta_path.insert(0, _AwaitingMath)
-            sys.meta_path.append(_LanguageExtraFinder)
-            if os.environ.get("FLAGTREE_CHECK_FOLDER"):
-                sys.meta_path.insert(0, _AwaitingRuntime)
-        return found
-
-
-class _AwaitingMath:
-    """Lets plugins add to `triton.language.math`, which Triton imports just before `extra`."""
-
-    @classmethod
-    def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name != _EXTRA:
-            return None
-        from importlib.util import find_spec
-
-        sys.meta_path.remove(cls)
-        vars(import_module(_MATH))["__getattr__"] = _find_math_extra
-        return find_spec(name)
-
-
-class _AwaitingRuntime:
-    """Starts `flagtree check`'s recorder as `import triton` ends, before any launch has begun."""
-
-    @classmethod
-    def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name != "triton.testing":
-            return None
-        from importlib.util import find_spec
-
-        sys.meta_path.remove(cls)
-        import_module("flagtree._check.recorder").install()
-        return find_spec(name)
-
-
-def _find_math_extra(name: str) -> Any:
-    # Python itself asks modules for dunders, also while Triton is being imported.
-    if not name.startswith("_"):
-        from flagtree import _registry
-
-        if any(name in plugin.math_extras for plugin in _registry.working().values()):
-            return getattr(libdevice(), name)
-    raise AttributeError(f"module {_MATH!r} has no attribute {name!r}")
-
-
-class _LanguageExtraFinder:
-    """Finds `triton.language.extra.<name>` in plugins, after Triton's own folder."""
-
-    @staticmethod
-    def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name.rpartition(".")[0] != _EXTRA:
-            return None
-        from importlib.machinery import PathFinder
-
-        from flagtree import _registry
-
-        folders = [plugin.language_extras for plugin in _registry.working().values()]
-        return PathFinder.find_spec(name, [str(folder) for folder in folders if folder])
-
-
-def install() -> None:
-    """Called from our entry point, while Triton is still filling its table."""
-    module = sys.modules.get("triton.backends")
-    if module is not None and "backends" not in vars(module):
-        module.__class__ = _AwaitingFirstRead
-
-
-def is_installed() -> bool:
-    return isinstance(import_module("triton.backends").backends, _BackendTable)
-
-
-def stock_backends() -> dict[str, tuple[Any, Any]]:
-    """The compiler and driver classes that Triton found by itself, by name."""
-    table = import_module("triton.backends").backends
-    stock = table.stock if is_installed() else table
-    return {name: (entry.compiler, entry.driver) for name, entry in stock.items()}
-
-
-@cache
-def _extend_compiler() -> None:
-    from flagtree._cache import CheckedCache
-
-    compiler: Any = import_module("triton.compiler.compiler")
-    stock_cache, stock_parse = compiler.get_cache_manager, compiler.parse
-
-    def parse(path: str, stage: str, context: object) -> object:
-        """Triton reads an override file only for the stages of its own backends."""
-        parsed = stock_parse(path, stage, context)
-        if parsed is not None:
-            return parsed
-        with open(path, "rb") as file:
-            return file.read()
-
-    def find_extra(name: str) -> ModuleType:
-        if _LanguageExtraFinder.find_spec(f"{_EXTRA}.{name}") is None:
-            raise AttributeError(f"module {_EXTRA!r} has no attribute {name!r}")
-        return import_module(f"{_EXTRA}.{name}")
-
-    compiler.get_cache_manager = lambda key: CheckedCache(stock_cache(key))
-    compiler.parse = parse
-    vars(import_module(_EXTRA))["__getattr__"] = find_extra
-    # Triton's Redis backend looks for its settings here, where Triton does not put them.
-    type(_knobs().cache).redis = _knobs().redis
 
 
 def wrap(owner: type, name: str, new: Callable[..., Any]) -> None:
@@ -298,7 +144,7 @@ def inspect_stages(backend: object, stages: object, options: object, language: o
 
 def libdevice() -> ModuleType:
     """The libdevice of every backend: the SDK lowers the `__nv_` functions that it calls."""
-    return import_module(f"{_EXTRA}.cuda.libdevice")
+    return import_module(f"{EXTRA}.cuda.libdevice")
 
 
 def publish_libdevice(package: str) -> ModuleType:

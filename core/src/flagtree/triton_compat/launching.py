@@ -13,23 +13,15 @@ import contextlib
 import copy
 import functools
 import hashlib
-import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar
 from typing import Any
 
-from triton import compiler, knobs, testing
+from triton import compiler, knobs
 from triton.runtime import autotuner, driver, jit
 
-from flagtree.triton_compat import wrap
+from flagtree.triton_compat import autotuning, wrap
 
-_Kernel, _Tuner = jit.JITFunction, autotuner.Autotuner
-#: Heats before the autotuner's own timing: milliseconds for each configuration, and the factor by
-#: which four of its runs in five must trail the best median for it to have lost.
-_HEATS = (3, 1.08), (20, 1.01)
-#: While set, compilations are listed here instead of being carried out.
-_postponed: ContextVar[list[Callable[[], object]] | None] = ContextVar("postponed", default=None)
+_Kernel = jit.JITFunction
 
 
 def _find_stock_run(wrapper: type) -> object:
@@ -45,7 +37,7 @@ class LaunchPath:
     def __init__(self, driver_class: type) -> None:
         self.drivers, self.driver_class = driver, driver_class
         self.run_kernel, self.run_tuner, self.run_heuristics = map(
-            _find_stock_run, (_Kernel, _Tuner, autotuner.Heuristics)
+            _find_stock_run, (_Kernel, autotuner.Autotuner, autotuner.Heuristics)
         )
         self.config_class = autotuner.Config
         self.config_options = ("num_warps", "num_ctas", "num_stages", "maxnreg", "ir_override")
@@ -114,27 +106,6 @@ def _specialize(kernel: Any, backend: Any, options: Any, types: Any, values: Any
     return backend.specialize_options(options, [number for _, number in leaves])
 
 
-def _compile_configs(tuner: Any, configs: list[Any], arguments: Any, keywords: Any) -> None:
-    """Fills the cache on disk. Triton then finds each kernel there, or meets its error again."""
-    inner = tuner.fn
-    while type(inner) is autotuner.Heuristics:
-        inner = inner.fn
-    if not isinstance(inner, _Kernel) or knobs.runtime.jit_cache_hook:
-        return
-    jobs: list[Callable[[], object]] = []
-    token = _postponed.set(jobs)
-    try:
-        for config in configs:
-            with contextlib.suppress(Exception):
-                tuner.fn.run(*arguments, **keywords | {"warmup": True}, **config.all_kwargs())
-    finally:
-        _postponed.reset(token)
-    if len(jobs) > 1 and not knobs.compilation.always_compile:
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
-            for job in jobs:
-                threads.submit(job)
-
-
 def _pack_args(
     stock: Any, kernel: Any, backend: Any, keywords: Any, values: Any, *rest: Any
 ) -> Any:
@@ -152,59 +123,18 @@ def _do_compile(
     kernel.compile = compiler.compile
     if hasattr(backend, "compile_for_launch"):
         kernel.compile = functools.partial(backend.compile_for_launch, compiler.compile, device)
-    if (jobs := _postponed.get()) is None:
+    if (jobs := autotuning.postponed.get()) is None:
         return stock(kernel, key, types, device, constants, options, attrs, warmup)
     source = kernel.ASTSource(kernel, types, constants, attrs)
     jobs.append(functools.partial(kernel.compile, source, target=target, options=vars(options)))
     return None
 
 
-def _prune_configs(stock: Any, tuner: Any, keywords: Any) -> Any:
-    configs = stock(tuner, keywords)
-    # A subclass may prune further, and what it drops must not run.
-    if getattr(tuner.prune_configs, "__func__", None) is _Tuner.prune_configs:
-        tuner.flagtree_entrants = configs
-    return configs
-
-
-def _run_heats(tuner: Any, configs: list[Any], time: Callable[[Any], Any]) -> dict[Any, Any]:
-    """Brief timings of the configurations that need no closer look."""
-    # A program's own benchmark may not be a time at all.
-    if tuner.do_bench is not testing.do_bench or knobs.autotuning.print:
-        return {}
-    losers: dict[Any, Any] = {}
-    for milliseconds, factor in _HEATS:
-        tuner.do_bench = functools.partial(testing.do_bench, warmup=1, rep=milliseconds)
-        try:
-            timings = {config: time(config) for config in configs if config not in losers}
-        finally:
-            tuner.do_bench = testing.do_bench
-        limit = factor * min(median for median, _, _ in timings.values())
-        trailing = {config: timing for config, timing in timings.items() if timing[1] > limit}
-        if len(trailing) == len(timings) - 1:
-            return losers | timings
-        losers |= trailing
-    return losers
-
-
-def _bench(stock: Any, tuner: Any, /, *arguments: Any, config: Any, **keywords: Any) -> Any:
-    def time(config: Any) -> Any:
-        return stock(tuner, *arguments, config=config, **keywords)
-
-    if (configs := vars(tuner).pop("flagtree_entrants", None)) is not None:
-        tuner.flagtree_timings = {}
-        if len(configs) > 1 and getattr(driver.active, "tunes_quickly", False):
-            _compile_configs(tuner, configs, arguments, keywords)
-            tuner.flagtree_timings = _run_heats(tuner, configs, time)
-    return vars(tuner).get("flagtree_timings", {}).pop(config, None) or time(config)
-
-
 @functools.cache
 def extend() -> None:
     wrap(_Kernel, "_pack_args", _pack_args)
     wrap(_Kernel, "_do_compile", _do_compile)
-    wrap(_Tuner, "prune_configs", _prune_configs)
-    wrap(_Tuner, "_bench", _bench)
+    autotuning.install()
 
 
 def dispatch_natively(driver_class: Any, make_dispatcher: Callable[[LaunchPath], Any]) -> None:

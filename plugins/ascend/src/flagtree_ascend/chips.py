@@ -10,7 +10,7 @@ from triton.backends.compiler import GPUTarget
 from flagtree import BackendError
 
 DEFAULT_CHIP = "910B2"
-UNIFIED_BUFFER_BYTES = 192 << 10
+MEMORY_BYTES = {"UB": 192 << 10, "L1": 512 << 10, "L0C": 128 << 10}
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import json
 import logging
 import re
 from typing import Any
@@ -13,7 +12,7 @@ from triton.backends.compiler import GPUTarget
 from triton.runtime.errors import OutOfResources
 
 from flagtree import CompileError, simulation
-from flagtree.compiler import Options, Stage, TileBackend, as_text, digest_code
+from flagtree.compiler import Options, Stage, TileBackend, as_text, digest_code, run_passes
 from flagtree.plugin import Assessment
 from flagtree_ascend import _native, chips, reports, toolchain
 
@@ -42,8 +41,8 @@ _LIMITS = {
 
 
 def _lower(text: str, *passes: str) -> tuple[str, dict[str, Any]]:
-    lowered, facts = _native.lower(text, ",".join(passes))
-    return lowered, json.loads(facts)
+    facts: dict[str, Any] = {}
+    return run_passes(_native.lower, text, ",".join(passes), facts), facts
 
 
 def _on_kernel(*passes: str) -> str:
@@ -93,9 +92,7 @@ class _Compilation:
         text = as_text(ttir)
         place = re.search(r'loc\("([^"]+)":(\d+)', text)
         self.subject = f"{place[1]}:{place[2]}" if place else metadata["name"]
-        tile_ir, facts = _lower(text, "flagtree-lower-to-tile-ir")
-        metadata.update(facts)
-        return tile_ir
+        return run_passes(_native.lower, text, "flagtree-lower-to-tile-ir", metadata)
 
     def make_npu_ir(self, tile_ir: object, metadata: dict[str, Any]) -> str:
         limits = {memory: first for memory, (_, first, _) in _LIMITS.items()}
@@ -148,7 +145,11 @@ class _Compilation:
 
 def assess(kernel: Any) -> Assessment:
     reached = "npubin" if kernel.metadata.has_device_binary else "HIVM"
-    return Assessment(reached, "UB", kernel.metadata.ub_bytes, chips.UNIFIED_BUFFER_BYTES)
+    uses = [
+        Assessment(reached, memory, getattr(kernel.metadata, f"{memory.lower()}_bytes"), limit)
+        for memory, limit in chips.MEMORY_BYTES.items()
+    ]
+    return max(uses, key=lambda use: use.used_bytes / use.limit_bytes)
 
 
 class AscendBackend(TileBackend):

@@ -7,11 +7,9 @@ from abc import abstractmethod
 from importlib import import_module
 from typing import Any
 
-import triton
 from triton.backends.compiler import GPUTarget
 
 from flagtree import BackendError, launch
-from flagtree.plugin import Driver
 from flagtree_ascend import _native, chips, compiler, reports
 
 RUNTIME_LIBRARY = "libascendcl.so"
@@ -21,7 +19,10 @@ _CACHE_FLUSH_BYTES = 256 << 20
 
 
 class Binary:
-    """A kernel's code. Loading it needs its metadata, which only the launcher gets."""
+    """A kernel's code. Loading it needs its metadata, which only the launcher gets.
+
+    It stays loaded, as a launch that is still queued may need it.
+    """
 
     def __init__(self, name: str, code: bytes) -> None:
         self.name, self.code = name, code
@@ -33,11 +34,11 @@ class Binary:
         return self._handles[device]
 
 
-class AscendDriver(Driver):
-    """What a device and its simulation share. It is its own `utils`."""
+class AscendDriver(launch.TileDriver):
+    """What a device and its simulation share."""
 
     def __init__(self) -> None:
-        self.utils = self
+        self.utils = launch.Utils(lambda name, code, _: Binary(name, code), self._describe)
 
     @abstractmethod
     def get_chip(self, device: Any) -> chips.Chip: ...
@@ -68,18 +69,10 @@ class AscendDriver(Driver):
 
         return launch.make_launcher(source.signature, make)
 
-    def load_binary(self, name: str, code: bytes, shared: int, device: object) -> tuple[Any, ...]:
-        """The module, the function, registers, spills, and the most threads in a block."""
-        binary = Binary(name, code)
-        return binary, binary, 1, 0, 1 << 30
-
-    def unload_module(self, module: object) -> None:
-        """Binaries stay loaded, as a launch that is still queued may need one."""
-
-    def get_device_properties(self, device: Any) -> dict[str, int]:
+    def _describe(self, device: Any) -> dict[str, int]:
         chip = self.get_chip(device)
         return {
-            **launch.describe_like_a_gpu(chips.UNIFIED_BUFFER_BYTES, chip.vector_cores),
+            **launch.describe_like_a_gpu(chips.MEMORY_BYTES["UB"], chip.vector_cores),
             "num_aicore": chip.cube_cores,
             "num_vectorcore": chip.vector_cores,
         }
@@ -89,12 +82,6 @@ class AscendDriver(Driver):
 
     def get_core_count(self) -> int:
         return self.get_chip(self.get_current_device()).vector_cores
-
-    def map_python_to_cpp_type(self, ty: str) -> str:
-        return launch.name_cpp_type(ty)
-
-    def get_benchmarker(self) -> Any:
-        return triton.testing.do_bench
 
 
 def requested_chip() -> str:

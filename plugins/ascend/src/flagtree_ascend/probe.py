@@ -6,7 +6,7 @@ import os
 from importlib import import_module, metadata
 from pathlib import Path
 
-from flagtree import BackendError, simulation
+from flagtree import simulation
 from flagtree.plugin import Probe
 from flagtree_ascend import _native, chips, driver, toolchain
 
@@ -21,13 +21,9 @@ _NO_DRIVER = (
 
 
 def _probe_simulation() -> Probe:
-    try:
-        simulation.find_host()
-        toolchain.find()
-        chip = chips.find(driver.requested_chip())
-    except BackendError as error:
-        detail, _, remedy = str(error).partition(". Remedy: ")
-        return Probe(False, detail, remedy)
+    simulation.find_host()
+    toolchain.find()
+    chip = chips.find(driver.requested_chip())
     return Probe(True, f"{chip.name}, simulated on the host", is_simulated=True)
 
 

@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import functools
 import struct
-from collections.abc import Iterator
 from typing import Any
 
 from flagtree import launch, simulation
+from flagtree.host import HostDriver
 from flagtree_ascend import _native, chips, driver
 
 
-def _flatten(types: Any) -> Iterator[str]:
-    for each in types:
-        yield from _flatten(each) if isinstance(each, tuple) else [each]
-
-
-class SimulatedDriver(driver.AscendDriver):
+class SimulatedDriver(HostDriver, driver.AscendDriver):
     def __init__(self) -> None:
         super().__init__()
         self._host = simulation.find_host()
@@ -26,9 +21,9 @@ class SimulatedDriver(driver.AscendDriver):
         return self._chip
 
     def make_native_launcher(self, signature: dict[Any, Any], metadata: Any) -> launch.Launcher:
-        passed = [name for name in _flatten(signature.values()) if name != "constexpr"]
         own = "".join(
-            "Q" if name.startswith("*") or name.endswith("64") else "I" for name in passed
+            "Q" if kind.startswith("*") or kind.endswith("64") else "I"
+            for _, kind in launch.list_parameters(signature)
         )
         # The synchronisation address comes first, and the number of blocks last.
         layout = struct.Struct(f"@QQQ{own}Q4I")
@@ -49,20 +44,5 @@ class SimulatedDriver(driver.AscendDriver):
         # Triton keys its in-memory caches by this alone.
         return "simulated Ascend"
 
-    def get_current_stream(self, device: object = None) -> int:
-        return 0
-
     def get_device_name(self) -> str:
         return f"{self._chip.name}, simulated on the host"
-
-    def get_active_torch_device(self) -> Any:
-        return self._host.driver.get_active_torch_device()
-
-    def get_device_interface(self) -> Any:
-        return self._host.driver.get_device_interface()
-
-    def get_empty_cache_for_benchmark(self) -> None:
-        pass
-
-    def clear_cache(self, cache: None) -> None:
-        pass

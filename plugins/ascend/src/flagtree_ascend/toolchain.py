@@ -15,7 +15,7 @@ from pathlib import Path
 
 from triton.runtime.errors import OutOfResources
 
-from flagtree import BackendError, CompileError, tools
+from flagtree import BackendError, CompileError, vendor_tools
 
 _COMPILER = "bishengir-compile"
 _FOLDERS_IN_CANN = ("bin", "tools/bishengir/bin", "compiler/bin", "compiler/ccec_compiler/bin")
@@ -95,11 +95,11 @@ class Toolchain:
         )
 
 
-def _run(command: list[str], folder: str) -> tools.Outcome:
-    return tools.run(command, folder, "FLAGTREE_ASCEND_TIMEOUT", _DEFAULT_TIMEOUT_SECONDS)
+def _run(command: list[str], folder: str) -> vendor_tools.Outcome:
+    return vendor_tools.run(command, folder, "FLAGTREE_ASCEND_TIMEOUT", _DEFAULT_TIMEOUT_SECONDS)
 
 
-def _describe_failure(outcome: tools.Outcome) -> str:
+def _describe_failure(outcome: vendor_tools.Outcome) -> str:
     # It complains of a missing hivmc first, whatever goes wrong later.
     lines = [
         line

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
 from triton.backends.compiler import GPUTarget
 
-from flagtree.compiler import Options, Stage, TileBackend, as_text, digest_code
+from flagtree.compiler import Options, Stage, TileBackend, as_text, digest_code, make_tile_stage
 from flagtree_cpu import _native, instruction_sets
 
 
@@ -44,11 +43,6 @@ class CpuBackend(TileBackend):
     def get_stages(self, options: Options) -> list[tuple[str, Stage]]:
         processor = self.instruction_set.processor
 
-        def make_tile_ir(ttir: object, metadata: dict[str, Any]) -> str:
-            text, facts = _native.lower(as_text(ttir), "flagtree-lower-to-tile-ir")
-            metadata.update(json.loads(facts))
-            return text
-
         def make_llvm_ir(tile_ir: object, metadata: dict[str, Any]) -> str:
             pipeline = ",".join(self._get_loop_passes(options))
             llvm_ir, metadata["shared"] = _native.lower_to_llvm_ir(
@@ -59,4 +53,8 @@ class CpuBackend(TileBackend):
         def make_object(llvm_ir: object, metadata: dict[str, Any]) -> bytes:
             return _native.compile_to_object(as_text(llvm_ir), processor)
 
-        return [("tileir", make_tile_ir), ("llir", make_llvm_ir), (self.binary_name, make_object)]
+        return [
+            make_tile_stage(_native.lower),
+            ("llir", make_llvm_ir),
+            (self.binary_name, make_object),
+        ]

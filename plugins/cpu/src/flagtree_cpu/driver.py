@@ -29,24 +29,12 @@ def probe() -> Probe:
     return Probe(True, f"{_processor_name()}, {isa}, {threads} threads")
 
 
-class _Utils:
-    @staticmethod
-    def load_binary(name: str, code: bytes, scratch_bytes: int, device: object) -> tuple[Any, ...]:
-        """The module, the function, registers, spills, and the most threads in a block."""
-        kernel = _native.Kernel(name, code, scratch_bytes)
-        return kernel, kernel, 1, 0, 1 << 30
-
-    @staticmethod
-    def unload_module(module: object) -> None:
-        """A kernel's code is freed with the last reference to it."""
-
-    @staticmethod
-    def get_device_properties(device: object) -> dict[str, int]:
-        return launch.describe_like_a_gpu(MAX_TILE_BYTES, _native.count_threads())
+def _describe(device: object) -> dict[str, int]:
+    return launch.describe_like_a_gpu(MAX_TILE_BYTES, _native.count_threads())
 
 
 class CpuDriver(HostDriver):
-    utils = _Utils()
+    utils = launch.Utils(_native.Kernel, _describe)
 
     def __init__(self) -> None:
         launching.dispatch_natively(CpuDriver, _native.make_dispatcher)

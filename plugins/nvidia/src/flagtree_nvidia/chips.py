@@ -6,11 +6,14 @@ import re
 from typing import Any
 
 from triton.backends.compiler import GPUTarget
+from triton.runtime.errors import OutOfResources
 
 from flagtree import BackendError
 from flagtree.plugin import Assessment
 
 WARP_SIZE = 32
+_MOST_THREADS = 1024
+_TENSOR_MEMORY_COLUMNS, _COLUMN_BYTES = 512, 512
 
 #: The KiB of shared memory that a block may take, for each compute capability that
 #: `flagtree.target` takes. A mistyped one must not reach LLVM.
@@ -43,5 +46,13 @@ def target(chip: str) -> GPUTarget:
 
 
 def assess(kernel: Any) -> Assessment:
-    limit = CAPABILITIES[kernel.metadata.target.arch] << 10
-    return Assessment("cubin", "shared memory", kernel.metadata.shared, limit)
+    """The limits that Triton checks when it loads a kernel."""
+    metadata = kernel.metadata
+    if metadata.num_warps * WARP_SIZE > _MOST_THREADS:
+        raise OutOfResources(metadata.num_warps * WARP_SIZE, _MOST_THREADS, "threads")
+    columns = getattr(metadata, "tmem_size", None) or 0
+    uses = (
+        ("shared memory", metadata.shared, CAPABILITIES[metadata.target.arch] << 10),
+        ("tensor memory", columns * _COLUMN_BYTES, _TENSOR_MEMORY_COLUMNS * _COLUMN_BYTES),
+    )
+    return Assessment("cubin", *max(uses, key=lambda use: use[1] / use[2]))

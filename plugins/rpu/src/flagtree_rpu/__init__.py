@@ -12,14 +12,14 @@ INTERFACE_VERSION = (1, 1)
 
 def load() -> Plugin:
     from flagtree.plugin import Exclusion, Plugin
-    from flagtree_rpu import compiler, driver
+    from flagtree_rpu import chip, compiler, driver
 
     integers = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
     return Plugin(
         compiler=compiler.RpuBackend,
         driver=driver.RpuDriver,
         probe=driver.probe,
-        target=compiler.target,
+        target=chip.target,
         assess=compiler.assess,
         conformance_exclusions=[
             Exclusion("*", "the RPU takes only part of the language", refusal="RPU", may_pass=True)

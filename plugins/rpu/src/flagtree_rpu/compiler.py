@@ -3,65 +3,52 @@
 from __future__ import annotations
 
 import functools
-import json
 import logging
-import os
 import struct
-from pathlib import Path
 from typing import Any
 
 from triton.backends.compiler import GPUTarget
 from triton.runtime.errors import OutOfResources
 
-from flagtree import BackendError, simulation
-from flagtree.compiler import Options, Stage, TileBackend, as_text, digest_code
-from flagtree.plugin import Assessment
-from flagtree_rpu import _native, simulator, toolchain
+from flagtree import simulation
+from flagtree.compiler import (
+    Options,
+    Stage,
+    TileBackend,
+    as_text,
+    digest_code,
+    make_tile_stage,
+    run_passes,
+)
+from flagtree.plugin import Assessment, is_on
+from flagtree_rpu import _native, chip, simulator, toolchain
 
-DEVICE = Path("/dev/rpu")
-#: 384 vectors of 32 bytes, in each of 16 threads. Public sources give 384 and 400.
-VECTOR_BYTES, VECTOR_MEMORY_BYTES = 512, 384 * 512
 PRECISION = (
     "fp32 values are held in fp16 and rounded after each operation; "
     "a sum, and a matrix product with the for loop that only adds to it, accumulate in fp32"
 )
-_ARCH = "rpu-v1"
 _TIDY = "canonicalize,cse"
-
-
-def target(chip: str = "") -> GPUTarget:
-    if chip not in ("", "v1", _ARCH):
-        raise BackendError(f"there is no RPU {chip!r}: write 'rpu'")
-    return GPUTarget("rpu", os.environ.get("RPU_ARCH", "").strip() or _ARCH, 1)
-
-
-def is_on(variable: str) -> bool:
-    return os.environ.get(variable, "").strip().lower() in ("1", "true", "yes", "on")
 
 
 def _wants_elf() -> bool:
     # The runtime loads nothing else.
-    return is_on("RPU_OUTPUT_ELF") or DEVICE.exists() or is_on("TRITON_RPU_ACTIVE")
-
-
-def _make_tile_ir(ttir: object, metadata: dict[str, Any]) -> str:
-    text, facts = _native.lower(as_text(ttir), "flagtree-lower-to-tile-ir")
-    metadata.update(json.loads(facts))
-    return text
+    return is_on("RPU_OUTPUT_ELF") or chip.is_present()
 
 
 def _make_layer0(tile_ir: object, metadata: dict[str, Any]) -> str:
-    text, facts = _native.lower(
-        as_text(tile_ir),
-        f"flagtree-rpu-inline-fallbacks,{_TIDY},flagtree-rpu-narrow-floats,"
+    text = run_passes(
+        _native.lower,
+        tile_ir,
+        f"flagtree-rpu-inline-fallbacks,{_TIDY},flagtree-rpu-compute-in-half,"
         "flagtree-rpu-expand-math,flagtree-define-arithmetic,canonicalize,"
         f"flagtree-rpu-emit-layer0,{_TIDY},flagtree-rpu-legalize-integers,{_TIDY},"
         f"flagtree-rpu-plan-vectors,{_TIDY}",
+        metadata,
     )
-    metadata.update(json.loads(facts), precision=PRECISION)
-    metadata["shared"] = metadata.pop("vectors") * VECTOR_BYTES
-    if metadata["shared"] > VECTOR_MEMORY_BYTES:
-        raise OutOfResources(metadata["shared"], VECTOR_MEMORY_BYTES, "vector memory")
+    metadata["precision"] = PRECISION
+    metadata["shared"] = metadata.pop("vectors") * chip.VECTOR_BYTES
+    if metadata["shared"] > chip.VECTOR_MEMORY_BYTES:
+        raise OutOfResources(metadata["shared"], chip.VECTOR_MEMORY_BYTES, "vector memory")
     return text
 
 
@@ -117,7 +104,7 @@ def assess(kernel: Any) -> Assessment:
     metadata = kernel.metadata
     reached = "rpubin" if metadata.has_device_binary else "source only"
     warnings = [f"{line}: fp32 is computed in fp16, from here on" for line in metadata.narrowed[:1]]
-    return Assessment(reached, "vector memory", metadata.shared, VECTOR_MEMORY_BYTES, warnings)
+    return Assessment(reached, "vector memory", metadata.shared, chip.VECTOR_MEMORY_BYTES, warnings)
 
 
 class RpuBackend(TileBackend):
@@ -136,7 +123,7 @@ class RpuBackend(TileBackend):
 
     def get_stages(self, options: Options) -> list[tuple[str, Stage]]:
         stages: list[tuple[str, Stage]] = [
-            ("tileir", _make_tile_ir),
+            make_tile_stage(_native.lower),
             ("rpuexec", _make_layer0),
             ("rpurc", _make_source),
         ]

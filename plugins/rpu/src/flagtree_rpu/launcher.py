@@ -10,28 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from flagtree import BackendError, LaunchError, launch, simulation
-from flagtree_rpu import _native, compiler, simulator, toolchain
+from flagtree.plugin import is_on
+from flagtree_rpu import _native, simulator, toolchain
 from flagtree_rpu.memory import Memory
 
-_RUNNER = "launch_kernel_runner"
 _GREATEST_HALF, _LEAST_HALF = 65504.0, 2.0**-24
 _FLOAT_FORMATS = {"fp16": "e", "fp32": "f", "fp64": "d"}
 
 
 def find_runner() -> str:
-    built = Path(_native.__file__).with_name(_RUNNER)
-    runner = toolchain.find_program("RPU_LK_RUNNER", built, Path(_RUNNER))
+    built = Path(_native.__file__).with_name(toolchain.RUNNER)
+    runner = toolchain.find_program("RPU_LK_RUNNER", built, Path(toolchain.RUNNER))
     if not runner:
-        raise BackendError(f"{_RUNNER} is missing: build it, and set RPU_LK_RUNNER to it")
+        raise BackendError(f"{toolchain.RUNNER} is missing: build it, and set RPU_LK_RUNNER to it")
     return runner
-
-
-def _flatten(name: str, kind: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(kind, tuple):
-        for index, member in enumerate(kind):
-            yield from _flatten(f"{name}[{index}]", member)
-    elif kind != "constexpr":
-        yield name, kind
 
 
 def _spell_number(name: str, kind: str, slot: int, is_factor: bool) -> list[str]:
@@ -70,14 +62,14 @@ def _start_command(metadata: Any) -> list[str]:
         raise BackendError(
             f"{metadata.name!r} cannot run: {toolchain.MISSING}. Remedy: {toolchain.REMEDY}"
         )
-    return ["sudo", "-n"] * compiler.is_on("RPU_LK_SUDO") + [find_runner()]
+    return ["sudo", "-n"] * is_on("RPU_LK_SUDO") + [find_runner()]
 
 
 def make_launcher(source: Any, metadata: Any) -> launch.Launcher:
     launch.require_backend(metadata, "rpu")
 
     def make(signature: dict[Any, Any]) -> launch.Launcher:
-        parameters = [each for item in signature.items() for each in _flatten(*item)]
+        parameters = list(launch.list_parameters(signature))
 
         def run(code: bytes, grid: list[int], slots: list[int], tensors: dict[int, Any]) -> None:
             arguments = [(*each, slot) for each, slot in zip(parameters, slots, strict=True)]
@@ -100,7 +92,7 @@ def make_launcher(source: Any, metadata: Any) -> launch.Launcher:
                 buffers = memory.save(folder) or ["hold:0:program"]
                 outcome = toolchain.run([*command, metadata.entry, *buffers, *words], folder)
                 if outcome.status != 0:
-                    failure = f"{_RUNNER} {outcome.failure}\n{outcome.output}".strip()
+                    failure = f"{toolchain.RUNNER} {outcome.failure}\n{outcome.output}".strip()
                     raise LaunchError(f"launching {metadata.name!r}: {failure}")
                 memory.restore(folder)
 

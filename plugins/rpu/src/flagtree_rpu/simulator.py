@@ -13,7 +13,6 @@ from flagtree import BackendError, triton_compat
 from flagtree_rpu import _native, toolchain
 
 _SOURCES = Path(_native.__file__).parent / "sources"
-_RUNNER = "launch_kernel_runner"
 _lock = threading.Lock()
 
 
@@ -45,14 +44,14 @@ def _build_runner() -> bytes:
     sources = [str(path) for part in ("lib", "runner") for path in (_SOURCES / part).glob("*.cpp")]
     # Kernels find the model's intrinsics in the program itself.
     command = [*_start_command(), "-O2", "-ffp-contract=off", "-rdynamic", *sources, "-ldl"]
-    return toolchain.build(command, _RUNNER, "", "product")
+    return toolchain.build(command, toolchain.RUNNER, "", "product")
 
 
 @functools.cache
 def _install_runner() -> tempfile.TemporaryDirectory[str]:
     folder = tempfile.TemporaryDirectory()
-    path = Path(folder.name, _RUNNER)
-    path.write_bytes(triton_compat.fetch_from_cache(digest(), _RUNNER, _build_runner))
+    path = Path(folder.name, toolchain.RUNNER)
+    path.write_bytes(triton_compat.fetch_from_cache(digest(), toolchain.RUNNER, _build_runner))
     path.chmod(0o700)
     return folder
 
@@ -60,4 +59,4 @@ def _install_runner() -> tempfile.TemporaryDirectory[str]:
 def find_runner() -> str:
     """It is built once for each kernel cache."""
     with _lock:
-        return os.path.join(_install_runner().name, _RUNNER)
+        return os.path.join(_install_runner().name, toolchain.RUNNER)

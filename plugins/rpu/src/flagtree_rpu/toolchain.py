@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from flagtree import BackendError, CompileError, tools
+from flagtree import BackendError, CompileError, vendor_tools
 
 _DEFAULT_ROOT = "/opt/rpu/llvm"
 _COMPILERS = ("bin/clang", "build/bin/clang", "bin/hxcc")
@@ -19,12 +19,13 @@ _LLVM_FLAGS = (
     "-rpu-convert-loopstep-to-repeat", "-simplifycfg-max-small-block-size=0",
 )  # fmt: skip
 INSTRUCTION_BYTES = 8
+RUNNER = "launch_kernel_runner"
 MISSING = "RPU_LLVM_ROOT is not set, so there is no compiler for the RPU"
 REMEDY = "set RPU_LLVM_ROOT to the folder that has the vendor's bin/clang or bin/hxcc"
 
 
-def run(command: list[str], folder: str) -> tools.Outcome:
-    return tools.run(command, folder, "FLAGTREE_RPU_TIMEOUT", 120)
+def run(command: list[str], folder: str) -> vendor_tools.Outcome:
+    return vendor_tools.run(command, folder, "FLAGTREE_RPU_TIMEOUT", 120)
 
 
 def build(command: list[str], entry: str, source: str, product: str) -> bytes:

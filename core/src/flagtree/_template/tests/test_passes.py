@@ -16,4 +16,4 @@ def test_doubling_adds():
     with flagtree.use("acme"):
         kernel = double[(1,)](x)
     assert torch.equal(x, expected)
-    assert "arith.mulf" not in kernel.asm["tileir"]
+    assert "arith.mulf" in kernel.asm["tileir"] and "arith.mulf" not in kernel.asm["chipir"]

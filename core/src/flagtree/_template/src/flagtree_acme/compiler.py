@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
 from triton.backends.compiler import GPUTarget
 
 from flagtree import simulation
-from flagtree.compiler import Options, Stage, TileBackend, as_text, digest_code
+from flagtree.compiler import (
+    Options,
+    Stage,
+    TileBackend,
+    as_text,
+    digest_code,
+    make_tile_stage,
+    run_passes,
+)
 
 from . import _native
 
@@ -17,15 +24,12 @@ def target(chip: str = "") -> GPUTarget:
     return GPUTarget("acme", chip or "v1", 1)
 
 
-def _make_tile_ir(ttir: object, metadata: dict[str, Any]) -> str:
-    passes = "flagtree-lower-to-tile-ir,flagtree-acme-double-by-adding"
-    text, facts = _native.lower(as_text(ttir), passes)
-    metadata.update(json.loads(facts))
-    return text
+def _rewrite(tile_ir: object, metadata: dict[str, Any]) -> str:
+    return run_passes(_native.lower, tile_ir, "flagtree-acme-double-by-adding", metadata)
 
 
-def _make_binary(tile_ir: object, metadata: dict[str, Any]) -> bytes:
-    code, metadata["shared"] = simulation.find_host().compile(as_text(tile_ir))
+def _make_binary(chip_ir: object, metadata: dict[str, Any]) -> bytes:
+    code, metadata["shared"] = simulation.find_host().compile(as_text(chip_ir))
     return code
 
 
@@ -42,4 +46,8 @@ class Backend(TileBackend):
         return f"{code}-{simulation.find_host().hash()}-{self.binary_ext}"
 
     def get_stages(self, options: Options) -> list[tuple[str, Stage]]:
-        return [("tileir", _make_tile_ir), (self.binary_name, _make_binary)]
+        return [
+            make_tile_stage(_native.lower),
+            ("chipir", _rewrite),
+            (self.binary_name, _make_binary),
+        ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from types import SimpleNamespace
 from typing import Any
 
 from triton.backends.compiler import GPUTarget
@@ -21,15 +20,12 @@ def probe() -> Probe:
 
 class Driver(HostDriver):
     def __init__(self) -> None:
-        self._host = simulation.find_host().driver
-        self.utils = self._host.utils
+        self._host = simulation.find_host()
+        self.utils = self._host.driver.utils
 
     def launcher_cls(self, source: Any, metadata: Any) -> launch.Launcher:
         launch.require_backend(metadata, "acme")
-        host = self._host.get_current_target()
-        return self._host.launcher_cls(
-            source, SimpleNamespace(name=metadata.name, target=host, arch=host.arch)
-        )
+        return self._host.make_launcher(metadata.name, source.signature)
 
     def get_current_device(self) -> str:
         # Triton keys its caches by this, so no other backend may use it.
@@ -42,4 +38,4 @@ class Driver(HostDriver):
         return "acme, simulated on the host"
 
     def get_core_count(self) -> int:
-        return self._host.get_core_count()
+        return self._host.driver.get_core_count()
