@@ -213,6 +213,14 @@ def rpu(session: nox.Session) -> None:
     pytest(session, *on_board, "--numprocesses=0", "-rs", *session.posargs, FLAGTREE_SIMULATE="0")
 
 
+def repair_wheels(session: nox.Session, folder: Path) -> None:
+    """auditwheel checks what each plugin needs of the system, and tags it as manylinux."""
+    install(session, *groups("audit"))
+    for wheel in list(folder.glob("*-linux_*.whl")):
+        run(session, "auditwheel", "repair", "--wheel-dir", folder, wheel)
+        wheel.unlink()
+
+
 @once_per_run
 def build_distributions(session: nox.Session) -> None:
     install(session, *groups("build"))
@@ -222,6 +230,7 @@ def build_distributions(session: nox.Session) -> None:
     run(session, *command, "core")
     for plugin in PLUGINS:
         run(session, *command, *build_settings("--config-setting", plugin), f"plugins/{plugin}")
+    repair_wheels(session, ROOT / "dist")
 
 
 def check_distributions(session: nox.Session, *arguments: str) -> None:
@@ -245,7 +254,34 @@ def wheels(session: nox.Session) -> None:
 @nox.session
 def installs(session: nox.Session) -> None:
     """Install from the wheels, the sdists and git into new environments. Builds twice more."""
-    check_distributions(session, "-k", "test_installs")
+    check_distributions(session, "-k", "test_installs", *session.posargs)
+
+
+@nox.session
+def manual(session: nox.Session) -> None:
+    """The manual's slow commands, in new environments: among them, a new plugin's."""
+    build_distributions(session)
+    install(session, *groups("test"))
+    tests = "tests/test_manual.py", "--numprocesses=0", "-k", "slow"
+    pytest(session, *tests, *session.posargs, FLAGTREE_DIST=str(ROOT / "dist"))
+
+
+@nox.session(python=["3.10", "3.13"], venv_backend="venv", reuse_venv=True)
+def pythons(session: nox.Session) -> None:
+    """Wheels for the oldest and the newest Python, which then run an example."""
+    folder = Path(session.create_tmp()).resolve()
+    shutil.rmtree(folder)
+    session.install(*groups("build", "run"))
+    command = "python", "-m", "build", "--no-isolation", "--wheel", "--outdir", folder
+    session.run(*command, "core")
+    for plugin in PLUGINS:
+        session.run(*command, *build_settings("--config-setting", plugin), f"plugins/{plugin}")
+    repair_wheels(session, folder)
+    session.install("--no-deps", "--force-reinstall", *map(str, folder.glob("*.whl")))
+    session.install("flagtree-core")
+    session.run("python", "tests/distributions/load_plugins.py")
+    session.run("python", "examples/softmax.py")
+    session.run("python", "examples/softmax.py", env=SIMULATED_ASCEND)
 
 
 def install_built_wheels(session: nox.Session, triton: str, *needs: str) -> None:
@@ -314,6 +350,13 @@ def liger(session: nox.Session) -> None:
     kernels += " fused_linear_cross_entropy"
     tests = [f"test/transformers/test_{kernel}.py" for kernel in kernels.split()]
     run_outside_suite(session, *tests, exceptions="liger.txt", needs=("transformers==4.57.*",))
+
+
+@nox.session(venv_backend="venv", reuse_venv=True)
+def liger_check(session: nox.Session) -> None:
+    """`flagtree check` over four of Liger-Kernel's test files, from a checkout."""
+    tests = OUTSIDE / "liger_check.py"
+    run_outside_suite(session, tests, "-s", needs=("transformers==4.57.*",))
 
 
 @nox.session(venv_backend="venv", reuse_venv=True)

@@ -8,6 +8,8 @@ import zipfile
 
 import pytest
 
+from programs import ROOT
+
 plugins = pytest.mark.parametrize("plugin", ["ascend", "cpu", "nvidia", "rpu"])
 
 #: All of these are on the manylinux list.
@@ -23,6 +25,13 @@ def test_core_is_pure_python_and_carries_the_sdk(dist):
     names = zipfile.ZipFile(find(dist, "flagtree_core-*-py3-none-any.whl")).namelist()
     assert {"flagtree/sdk/cmake/FlagTree.cmake", "flagtree/sdk/lib/Dialect/TT/Ops.cpp"} < set(names)
     assert all(name.startswith(("flagtree/", "flagtree_core-")) for name in names)
+
+
+def test_core_carries_the_whole_template(dist):
+    listing = ["git", "-C", ROOT / "core/src", "ls-files", "flagtree/_template"]
+    names = zipfile.ZipFile(find(dist, "flagtree_core-*.whl")).namelist()
+    carried = {name for name in names if "/_template/" in name}
+    assert carried == set(subprocess.check_output(listing, text=True).split())
 
 
 @plugins
@@ -67,6 +76,7 @@ def test_native_modules_stand_alone(dist, plugin, tmp_path):
             "a wheel for glibc 2.34 must be built on glibc 2.36 or older, such as Debian 12's"
         )
     assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= 34
+    assert "manylinux_2_34" in find(dist, f"flagtree_{plugin}-*.whl").name
 
 
 def test_a_build_without_llvm_stops_and_says_what_to_install(dist, tmp_path, monkeypatch):

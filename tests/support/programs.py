@@ -5,9 +5,11 @@ import runpy
 import subprocess
 import sys
 import textwrap
+import venv
 from pathlib import Path
 
-EXAMPLES = sorted((Path(__file__).resolve().parents[2] / "examples").glob("*.py"))
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 
 ADD_KERNEL = """
 import torch, triton, triton.language as tl
@@ -57,3 +59,11 @@ def run_source(folder, *parts, **options):
     program = folder / "program.py"
     program.write_text("\n".join(map(textwrap.dedent, parts)))
     return run(program, **options)
+
+
+def make_environment(folder):
+    """One with stock Triton and torch, as a user has it. Returns its Python."""
+    venv.create(folder, with_pip=True)
+    python = folder / "bin/python"
+    run("-m", "pip", "install", "numpy", "torch==2.13.0", "triton", python=python)
+    return python

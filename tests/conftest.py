@@ -7,5 +7,5 @@ import pytest
 @pytest.fixture
 def dist():
     if "FLAGTREE_DIST" not in os.environ:
-        pytest.skip("needs built distributions: `nox -s wheels installs` runs these tests")
+        pytest.skip("needs built distributions: `nox -s wheels installs manual` runs these tests")
     return Path(os.environ["FLAGTREE_DIST"])

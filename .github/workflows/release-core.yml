@@ -1,0 +1,10 @@
+name: Release flagtree-core
+on:
+  push:
+    tags: ["core-v*"]
+jobs:
+  release:
+    uses: ./.github/workflows/release.yml
+    with: { folder: core }
+    secrets:
+      PYPI_TOKEN: ${{ secrets.PYPI_TOKEN_CORE }}
