@@ -300,6 +300,11 @@ def matrix(session: nox.Session, triton: str) -> None:
         session.skip("Triton 3.9 needs Python 3.11")
     install_built_wheels(session, triton)
     tests = "tests/test_examples.py", "tests/test_cross_compile.py", "plugins/nvidia/tests"
+    tests += (
+        "tests/test_check.py::test_each_target_takes_its_own_branches",
+        "tests/test_check.py::test_autotuning_needs_only_one_configuration_to_fit",
+        "tests/test_many_machines.py::test_a_second_machine_compiles_nothing",
+    )
     command = "pytest", "-q", "-n", "auto", *session.posargs
     session.run(*command, *tests)
     environment = {"FLAGTREE_BACKEND": "cpu", "FLAGTREE_SEEDS": "0:40"}
