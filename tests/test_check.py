@@ -190,7 +190,10 @@ def test_a_check_that_is_cut_short_does_not_pass(check):
     program = """
     import os
     double[(1,)](x, 64)
-    triton.compile = lambda *_: os._exit(0)
+    def end(metadata, **_):
+        if metadata["target"].backend == "rpu":
+            os._exit(0)
+    triton.knobs.compilation.listener = end
     shuffle[(1,)](x)
     """
     assert "ended while a kernel was being checked" in check("rpu", program, status=1)
@@ -199,3 +202,51 @@ def test_a_check_that_is_cut_short_does_not_pass(check):
 def test_a_missing_tool_stops_the_check_at_once(check, monkeypatch):
     monkeypatch.setenv("RPU_LLVM_ROOT", "/nowhere")
     assert "RPU_LLVM_ROOT is '/nowhere'" in check("rpu", "", status=2)
+
+
+def test_a_warm_up_keeps_the_options_that_it_was_given(check):
+    program = "product.warmup(x, 2, 128, grid=(1,))[(1, 1, 1)](x, 2, 128)"
+    (kernel,) = check("nvidia:sm86", program, "--json", status=1)["kernels"]
+    assert kernel["used_bytes"] > kernel["limit_bytes"]
+
+
+def test_a_remembered_choice_hides_no_configuration(check):
+    program = """
+    configs = [triton.Config({}, num_stages=stages) for stages in (5, 6)]
+    tuned = triton.autotune(configs, ["depth"])(product)
+    tuned[(1,)](x, 2, 16), tuned[(1,)](x, 2, 128), tuned[(1,)](x, 2, 16)
+    """
+    assert read_table(check("nvidia:sm90", program, status=1))[0][2] == "NO, 2 of 4"
+
+
+def test_lines_are_those_of_this_copy_and_of_helpers(check, tmp_path):
+    (tmp_path / "twin.py").write_text(KERNELS)
+    (tmp_path / "helper.py").write_text(
+        "import triton, triton.language as tl\n@triton.jit\ndef refuse():\n"
+        "    tl.static_assert(not tl.target_info.is_cuda())"
+    )
+    program = """
+    import runpy
+    from helper import refuse
+    @triton.jit
+    def call():
+        refuse()
+    call[(1,)](), shuffle[(1,)](x)
+    runpy.run_path(sys.path[0] + "/twin.py")["shuffle"][(1,)](x)
+    """
+    output = check("cpu,nvidia:sm80", program, status=1)
+    assert all(place in output for place in ("twin.py:24: slow", "kernels.py:24: slow"))
+    assert "helper.py:4: static_assert failed" in output
+
+
+def test_an_offset_that_grows_in_a_loop(check):
+    program = """
+    @triton.jit
+    def walk(x_ptr, steps, stride):
+        offset = 0
+        for _ in range(steps):
+            tl.store(x_ptr + offset, 1)
+            offset += stride
+    walk[(0,)](torch.empty(2**31 + 2, dtype=torch.int8), 9, 64)
+    """
+    assert "kernels.py:32: a 32-bit offset" in check("cpu", program, status=0)

@@ -18,6 +18,13 @@ void recordNarrowOffsets(func::FuncOp kernel) {
     };
     if (auto add = dyn_cast<tt::AddPtrOp>(op))
       return wrapping.contains(add.getOffset());
+    // An integer that a loop carries may grow with each step.
+    if (auto loop = dyn_cast<LoopLikeOpInterface>(op))
+      for (Region *region : loop.getLoopRegions())
+        for (Value carried :
+             region->getArguments().drop_front(isa<scf::ForOp>(op)))
+          if (getElementTypeOrSelf(carried).isInteger(32))
+            wrapping.insert(carried);
     if (auto loop = dyn_cast<scf::ForOp>(op))
       growing.insert(loop.getInductionVar());
     else if (isa<tt::ProgramIdOp, tt::LoadOp>(op) || takes(growing))

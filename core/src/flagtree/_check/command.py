@@ -8,6 +8,7 @@ import itertools
 import json
 import math
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -45,6 +46,7 @@ def _run(command: Sequence[str], targets: list[str], folder: Path, is_json: bool
     settings = {CHECK_VARIABLE: str(folder), findings.TARGETS_VARIABLE: ",".join(targets)}
     output, shown = sys.stderr if is_json else None, 0
     with subprocess.Popen(command, env=os.environ | settings, stdout=output) as process:
+        signal.signal(signal.SIGTERM, lambda *_: process.terminate())
         while process.returncode is None:
             # Ctrl-C reaches the command too, and what has been found is still reported.
             with contextlib.suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
@@ -73,6 +75,7 @@ def _summarize(group: list[Finding]) -> list[str]:
 
 
 def _render(found: list[Finding], problems: list[str]) -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     table = Table("kernel", "target", "fits", "on-chip memory", "checked to")
     for column in table.columns:
         column.overflow = "fold"

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import triton
 from triton.runtime.errors import OutOfResources
 
 import flagtree
@@ -27,8 +27,8 @@ def _reaches_far(value: Any) -> bool:
     if isinstance(value, tuple):
         return any(map(_reaches_far, value))
     # What `triton.reinterpret` and descriptors wrap.
-    tensor = getattr(value, "base", value)
-    if not hasattr(tensor, "shape") or not hasattr(tensor, "stride"):
+    tensor: Any = getattr(value, "base", value)
+    if not (torch := sys.modules.get("torch")) or not isinstance(tensor, torch.Tensor):
         return False
     span = sum((size - 1) * tensor.stride(axis) for axis, size in enumerate(tensor.shape))
     return bool(span > _GREATEST_OFFSET)
@@ -50,7 +50,7 @@ def _examine(launch: watching.Launch, name: str) -> tuple[Finding, Any]:
     """Also returns the metadata, if the kernel compiles."""
     finding, metadata = Finding(launch.name, launch.place, launch.constants, name), None
     try:
-        kernel = triton.compile(launch.source, flagtree.target(name), dict(launch.options))
+        kernel = launch.compile(flagtree.target(name))
         metadata = kernel.metadata
         assessed = _registry.require(name.partition(":")[0]).assess(kernel)
         finding.reached, finding.warnings = assessed.reached, list(assessed.warnings)
@@ -67,26 +67,32 @@ def _examine(launch: watching.Launch, name: str) -> tuple[Finding, Any]:
     return finding, metadata
 
 
+def _find_narrow_offsets(launch: watching.Launch, compiled: Sequence[Any]) -> list[str]:
+    """Only the lowering to tile IR tells which lines, for a target or for the active backend."""
+    if launch.target:
+        compiled = [*compiled, launch.compile(launch.target).metadata]
+    told = (each.narrow_offsets for each in compiled if hasattr(each, "narrow_offsets"))
+    return next(told, [launch.place])
+
+
 def _examine_for_all(launch: watching.Launch, is_large: bool) -> list[Finding]:
     targets = os.environ[findings.TARGETS_VARIABLE].split(",")
     found, metadata = zip(*(_examine(launch, name) for name in targets), strict=True)
-    # Only the lowering to tile IR tells which lines.
-    told = (getattr(each, "narrow_offsets", None) for each in (*metadata, launch.metadata))
-    lines = next((each for each in told if each is not None), [launch.place])
-    for finding in found:
-        finding.warnings += [f"{line}: {_OVERFLOW}" for line in lines] * is_large
+    for line in _find_narrow_offsets(launch, metadata) if is_large else ():
+        for finding in found:
+            finding.warnings.append(f"{line}: {_OVERFLOW}")
     return list(found)
 
 
-def _record(launches: Sequence[watching.Launch], has_alternatives: bool) -> None:
-    is_large = _reaches_far(launches[0].arguments)
-    key = f"{sorted(launch.key for launch in launches)}{is_large}{has_alternatives}"
+def _record(launches: Sequence[watching.Launch], arguments: tuple[Any, ...]) -> None:
+    is_large = _reaches_far(arguments)
+    key = f"{sorted(launch.key for launch in launches)}{is_large}"
     if not (place := findings.claim(Path(os.environ[CHECK_VARIABLE]), key)):
         return
     found = [(one.key, each) for one in launches for each in _examine_for_all(one, is_large)]
     fitting = {each.target for _, each in found if each.status == FITS}
     for _, each in found:
-        if each.status == SKIPPED and each.target not in fitting and not has_alternatives:
+        if each.status == SKIPPED and each.target not in fitting:
             each.status = FAILS
     findings.save(place, found)
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-import inspect
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -14,20 +14,21 @@ from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime import autotuner, jit
 from triton.runtime.errors import OutOfResources, PTXASError
 
-from flagtree.triton_compat import wrap
+from flagtree.triton_compat import launching, wrap
 
 #: The autotuner passes over a configuration that raises one of these.
 SKIPPED_ERRORS = (OutOfResources, CompileTimeAssertionFailure, PTXASError)
+#: The program's functions by their text, which is all that an error of the front end tells.
+_functions: dict[str, Any] = {}
 
 
 @dataclass
 class Launch:
     #: Those that the program chose.
     options: dict[str, Any]
-    arguments: tuple[Any, ...] = ()
     source: Any = None
-    #: What the active backend made of it, if it could.
-    metadata: Any = None
+    #: The active backend's, if it could compile the kernel.
+    target: Any = None
 
     @property
     def name(self) -> str:
@@ -39,57 +40,69 @@ class Launch:
 
     @property
     def place(self) -> str:
-        return _find_definition(self.source.fn.fn)
+        return _find_line(self.source.fn, 1)
 
     @property
     def constants(self) -> dict[str, str]:
         names, constants = self.source.fn.arg_names, self.source.constants
         return {names[path[0]]: repr(value) for path, value in constants.items() if len(path) == 1}
 
+    def compile(self, target: Any) -> Any:
+        _record_functions()
+        # Metadata names lines, and Triton's cache key does not cover their file.
+        source = launching.label_source(self.source, self.place)
+        return compiler.compile(source, target, dict(self.options))
+
     def locate(self, error: BaseException) -> tuple[str, str]:
-        """The kernel's line that an error of compilation comes from, and its cause."""
-        file, _, line = self.place.rpartition(":")
-        offset = getattr(getattr(error, "node", None), "lineno", 1) - 1
-        while error.__cause__:
+        """The program's line that an error of compilation comes from, and its cause."""
+        place = self.place
+        while True:
+            function = _functions.get(getattr(error, "src", ""))
+            if function and (line := getattr(getattr(error, "node", None), "lineno", None)):
+                place = _find_line(function, line)
+            if not error.__cause__:
+                break
             error = error.__cause__
         cause = getattr(error, "error_message", None) or str(error)
         if isinstance(error, CompileTimeAssertionFailure):
             cause = f"static_assert failed. {error.error_message or ''}"
-        return f"{file}:{int(line) + offset}", cause.strip() or type(error).__name__
+        return place, cause.strip() or type(error).__name__
 
 
-#: Takes launches of which one must work, and whether the autotuner has others besides.
-Watcher = Callable[[Sequence[Launch], bool], None]
+#: Takes launches of which one must work, and their arguments.
+Watcher = Callable[[Sequence[Launch], tuple[Any, ...]], None]
 
 _running: ContextVar[Launch | None] = ContextVar("running", default=None)
+#: While set, it takes the launches.
 _candidates: ContextVar[dict[str, Launch] | None] = ContextVar("candidates", default=None)
 
 
-@functools.cache
-def _find_definition(function: Any) -> str:
-    lines, first = inspect.getsourcelines(function)
-    decorators = next(i for i, line in enumerate(lines) if line.lstrip().startswith("def "))
-    return f"{function.__code__.co_filename}:{first + decorators}"
+def _find_line(function: Any, number: int) -> str:
+    """The file and line of a line of `function`, in which that of `def` is the first."""
+    lines = enumerate(function.raw_src, function.starting_line_number)
+    first = next(i for i, line in lines if line.lstrip().startswith("def "))
+    return f"{function.fn.__code__.co_filename}:{first + number - 1}"
 
 
 def _run_kernel(watcher: Watcher, stock: Any, function: Any, /, *values: Any, **named: Any) -> Any:
     others = {*function.arg_names, "grid", "warmup"}
     options = {name: value for name, value in named.items() if name not in others}
     options["debug"] = bool(options.get("debug", function.debug) or knobs.runtime.debug)
-    launch = Launch(options, (*values, *named.values()))
+    launch, arguments = Launch(options), (*values, *named.values())
     token = _running.set(launch)
     try:
-        if (kernel := stock(function, *values, **named)) is not None:
-            launch.source, launch.metadata = kernel.src, kernel.metadata
+        if isinstance(kernel := stock(function, *values, **named), compiler.CompiledKernel):
+            launch.source, launch.target = kernel.src, kernel.metadata.target
+            # A warm-up is only a launch if the program goes on to load its kernel.
+            if named["warmup"] and _candidates.get() is None and kernel.module is None:
+                kernel.flagtree_warmup = [launch], arguments
         return kernel
     finally:
         _running.reset(token)
-        # A warm-up is only a launch if the program goes on to load its kernel.
-        if launch.source and not named["warmup"]:
-            if (candidates := _candidates.get()) is None:
-                watcher([launch], False)
-            else:
-                candidates[launch.key] = launch
+        if launch.source and (candidates := _candidates.get()) is not None:
+            candidates[launch.key] = launch
+        elif launch.source and not named["warmup"]:
+            watcher([launch], arguments)
 
 
 def _compile(
@@ -102,26 +115,63 @@ def _compile(
     return stock(function, key, types, device, constants, options, attrs, warmup)
 
 
+def _start_function(stock: Any, generator: Any, /, *values: Any, **named: Any) -> None:
+    stock(generator, *values, **named)
+    if not str(generator.jit_fn.__module__).startswith("triton."):
+        _functions[generator.jit_fn.src] = generator.jit_fn
+
+
+@functools.cache
+def _record_functions() -> None:
+    # This module is imported during `import triton`, when the front end cannot be yet.
+    from triton.compiler.code_generator import CodeGenerator
+
+    wrap(CodeGenerator, "__init__", _start_function)
+
+
+def _warm_up_configs(tuner: Any, values: Any, named: dict[str, Any]) -> None:
+    tuner.nargs = dict(zip(tuner.arg_names, values, strict=False))
+    for config in tuner.prune_configs(named):
+        with contextlib.suppress(Exception):
+            tuner.fn.run(*values, **named | {"warmup": True}, **config.all_kwargs())
+    tuner.nargs = None
+
+
 def _run_tuner(watcher: Watcher, stock: Any, tuner: Any, /, *values: Any, **named: Any) -> Any:
-    # A choice that is kept on disk would hide the other configurations.
-    tuner.cache_results = False
     candidates: dict[str, Launch] = {}
+    groups = vars(tuner).setdefault("flagtree_groups", {})
     token, choices = _candidates.set(candidates), len(tuner.cache)
     try:
         return stock(tuner, *values, **named)
     finally:
+        # A choice that Triton remembers hides the configurations that another chip may take.
+        if len(candidates) == 1 and len(tuner.configs) > 1:
+            (key,) = candidates
+            if key in groups and len(tuner.cache) == choices:
+                candidates = groups[key]
+            else:
+                _warm_up_configs(tuner, values, named)
         _candidates.reset(token)
-        was_chosen_before = len(tuner.configs) > 1 and len(tuner.cache) == choices > 0
+        groups.update(dict.fromkeys(candidates, candidates))
         if candidates:
-            watcher(list(candidates.values()), was_chosen_before and len(candidates) == 1)
+            watcher(list(candidates.values()), (*values, *named.values()))
 
 
 def _load(watcher: Watcher, stock: Any, kernel: Any) -> None:
     # torch.compile, and others that launch a compiled kernel, never call `run`.
+    warmup = vars(kernel).pop("flagtree_warmup", None)
     if kernel.module is None and not _running.get() and hasattr(kernel.src, "fn"):
-        options = {name: getattr(kernel.metadata, name) for name in ("num_warps", "num_stages")}
-        watcher([Launch(options, source=kernel.src, metadata=kernel.metadata)], False)
+        watcher(*warmup or ([_recover_launch(kernel)], ()))
     stock(kernel)
+
+
+def _recover_launch(kernel: Any) -> Launch:
+    """An option that has this backend's default is taken for one that was not given."""
+    metadata = kernel.metadata
+    defaults = compiler.make_backend(metadata.target).parse_options({})
+    names = "num_warps", "num_stages", "num_ctas", "debug"
+    given = [name for name in names if getattr(metadata, name) != getattr(defaults, name)]
+    return Launch({name: getattr(metadata, name) for name in given}, kernel.src, metadata.target)
 
 
 def watch_launches(watcher: Watcher) -> None:
