@@ -70,6 +70,37 @@ def test_copies_within_one_tensor(dtype):
     check()
 
 
+@pytest.mark.parametrize("dtype", [torch.int8, torch.bfloat16, torch.float32, torch.int64])
+@pytest.mark.parametrize("width", [2, 16, 128])
+def test_ragged_rows_touch_only_their_own_elements(dtype, width):
+    @triton.jit(do_not_specialize=["top", "bottom", "left", "right", "stride"])
+    def crop(x_ptr, y_ptr, tile_ptr, top, bottom, left, right, stride, WIDTH: tl.constexpr):
+        row, column = tl.arange(0, 8)[:, None], tl.arange(0, WIDTH)[None, :]
+        inside = (row >= top) & (row < bottom) & (column >= left) & (column < right)
+        tile = tl.load(x_ptr + row * stride + column, inside, other=7)
+        tl.store(y_ptr + row * stride + column, tile + 1, inside)
+        tl.store(tile_ptr + row * WIDTH + column, tile)
+
+    @settings(max_examples=100)
+    @given(
+        st.sampled_from([0, 0, 3]), st.integers(1, 8), st.sampled_from([0, 0, 1, 40]),
+        st.integers(1, width), st.sampled_from([0, 5]), st.booleans(),
+    )  # fmt: skip
+    def check(top, bottom, left, right, gap, in_place):
+        data = torch.randint(10, 100, (bottom, right + gap)).to(dtype)
+        inside = slice(top, bottom), slice(left, right)
+        expected, padded = data.clone(), torch.full((8, width), 7, dtype=dtype)
+        expected[inside] += 1
+        padded[inside] = data[inside]
+        x, tile = guarded(data), like(padded)
+        y = x if in_place else guarded(data)
+        crop[(1,)](x, y, tile, top, bottom, left, right, right + gap, width)
+        assert_equal(y, expected)
+        assert_equal(tile, padded)
+
+    check()
+
+
 @pytest.mark.parametrize("dtype", [torch.int8, torch.float16, torch.int32, torch.float64])
 @pytest.mark.parametrize("way", ["load", "trans", "store"])
 def test_transposes(dtype, way):

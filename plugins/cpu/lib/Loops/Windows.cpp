@@ -1,6 +1,7 @@
 // Strided loads and stores. Loops never carry masks: they work directly on the
 // part of a window that is whole vectors of contiguous memory, its *head*, and
-// the runtime copies the rest through the tile's buffer.
+// the rest goes through the tile's buffer: by masked vectors where it is short,
+// and otherwise by the runtime.
 
 #include "Loops/Emitter.h"
 
@@ -8,7 +9,7 @@ using namespace mlir;
 
 namespace flagtree::cpu {
 
-static constexpr int64_t kLongCopyBytes = 2048;
+static constexpr int64_t kShortRowBytes = 512, kLongCopyBytes = 2048;
 
 struct Emitter::Window {
   RankedTensorType type;
@@ -30,15 +31,30 @@ struct Emitter::Window {
     return {toPointer(base.getBuilder(), base), steps, length};
   }
 
-  /// The address of a line's element `first`, and which of `lanes` from there
-  /// are inside.
-  std::pair<Value, Value> getEdge(Expr first, int64_t lanes) const {
+  /// The address of `point`, and which of its lanes are inside. Rows must be
+  /// contiguous, and not start after it.
+  std::pair<Value, Value> getEdge(const Point &point) const {
     Builder &b = base.getBuilder();
+    Expr offset(b, point.indices[laneDim()]), count = upper[laneDim()] - offset;
+    for (int dim = 0; dim < laneDim(); ++dim) {
+      Expr row(b, point.indices[dim]);
+      offset = offset + row * strides[dim];
+      count = ((lower[dim] <= row) & (row < upper[dim]))
+                  .select(count, count.like(0));
+    }
     Value steps = arith::ConstantOp::create(
-        b, b.getI32VectorAttr(llvm::to_vector(llvm::seq<int32_t>(lanes))));
-    return {toPointer(b, base + first * getElementBytes(type)),
-            Expr(b, steps) <
-                spread(b, (upper[0] - first).to(b.getI32Type()), lanes)};
+        b,
+        b.getI32VectorAttr(llvm::to_vector(llvm::seq<int32_t>(point.lanes))));
+    return {toPointer(b, base + offset * getElementBytes(type)),
+            Expr(b, steps) < spread(b, count.to(b.getI32Type()), point.lanes)};
+  }
+
+  Value readEdge(const Point &point, Value padding) const {
+    Builder &b = base.getBuilder();
+    auto [address, inside] = getEdge(point);
+    padding = spread(b, padding, point.lanes);
+    return LLVM::MaskedLoadOp::create(b, padding.getType(), address, inside,
+                                      padding, /*alignment=*/1);
   }
 
   /// A range that holds the window, unless that is empty.
@@ -97,8 +113,9 @@ void Emitter::emitLoad(tile::LoadOp op) {
     views[tile].end = window.end = roundToEnd(
         tile, window.guard.select(window.upper[0].max(window.lower[0]),
                                   index(window.rowSize())));
-  Value record =
-      window.record(scalar(op.getPadding()).bits().unsignedTo(b.getI64Type()));
+  Expr padding = scalar(op.getPadding());
+  Value record = window.record(padding.bits().unsignedTo(b.getI64Type()));
+  bool canMask = machine.masks(getElementBits(window.type));
 
   Expr borrowed = index(0), isRead = !window.guard;
   if (auto writes = plan.getWritesWhileBorrowed(op)) {
@@ -115,18 +132,31 @@ void Emitter::emitLoad(tile::LoadOp op) {
     views[tile].head->isSequential = !isLookedUp(op.getBase());
     for (Operation *write : *writes)
       borrowsAtWrite[write].push_back({tile, record, window.getExtent()});
-    if (window.end && machine.masks(getElementBits(window.type))) {
+    if (window.end && canMask) {
       createIf(b, canBorrow & (borrowed < window.rowSize()), [&] {
-        Value padding = spread(b, scalar(op.getPadding()), grain);
-        auto [address, inside] = window.getEdge(borrowed, grain);
+        Point edge({borrowed}, 0, grain);
         buffer.write(b, {{Expr(b, window.end) - grain}, 0, grain}, padding);
-        buffer.write(b, {{borrowed}, 0, grain},
-                     LLVM::MaskedLoadOp::create(b, padding.getType(), address,
-                                                inside, padding,
-                                                /*alignment=*/1));
+        buffer.write(b, edge, window.readEdge(edge, padding));
       });
       isRead = isRead | canBorrow;
     }
+  }
+
+  int dim = window.laneDim();
+  if (canMask && !window.end && window.rowSize() % 2 == 0 &&
+      window.rowSize() * getElementBytes(window.type) <= kShortRowBytes) {
+    Expr isPlain = window.hasContiguousRows() & (window.lower[dim] == 0);
+    SmallVector<Expr> first(window.type.getRank(), index(0));
+    first[dim] = borrowed;
+    createIf(b, isPlain & (borrowed < window.rowSize()), [&] {
+      forEachPoint(
+          getShape(tile), machine.loopLanes(),
+          [&](const Point &point) {
+            buffer.write(b, point, window.readEdge(point, padding));
+          },
+          first);
+    });
+    isRead = isRead | isPlain;
   }
 
   createIf(b, (!isRead) & (borrowed < window.rowSize()), [&] {
@@ -204,14 +234,17 @@ void Emitter::emitStore(tile::StoreOp op) {
       lower, upper);
 
   Expr isLeft = window.guard & (direct < upper[dim]);
-  if (shape.size() == 1 && lanes > 1 &&
-      machine.masks(getElementBits(window.type))) {
-    Expr isEdge = isLeft & isDirect & (window.lower[0] <= direct);
-    createIf(b, isEdge, [&] {
-      auto [address, inside] = window.getEdge(direct, lanes);
-      LLVM::MaskedStoreOp::create(b, buffer.read(b, {{direct}, 0, lanes}),
-                                  address, inside, /*alignment=*/1);
-    });
+  if (lanes > 1 && machine.masks(getElementBits(window.type))) {
+    Expr isEdge = isLeft & isDirect & (window.lower[dim] <= direct);
+    lower[dim] = direct;
+    upper[dim] = direct + lanes;
+    auto writeEdge = [&](const Point &point) {
+      auto [address, inside] = window.getEdge(point);
+      LLVM::MaskedStoreOp::create(b, buffer.read(b, point), address, inside,
+                                  /*alignment=*/1);
+    };
+    createIf(b, isEdge,
+             [&] { forEachPoint(shape, lanes, writeEdge, lower, upper); });
     isLeft = isLeft & !isEdge;
   }
   createIf(b, isLeft, [&] {
