@@ -33,7 +33,7 @@ matmul, attention = load_example("matmul").matmul, load_example("flash_attention
 compile_seconds: list[float] = []
 
 
-def time_milliseconds(*works: Work, rounds: int = 9, calls: int = 4) -> list[float]:
+def time_milliseconds(*works: Work, rounds: int = 41, calls: int = 4) -> list[float]:
     return [1e3 * seconds for seconds in time_in_turns(works, rounds, calls)]
 
 
