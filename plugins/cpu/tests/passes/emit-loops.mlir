@@ -6,6 +6,10 @@
 // CHECK:   llvm.load {{.*}} -> vector<16xf32>
 // CHECK:   math.exp {{.*}} : vector<16xf32>
 // CHECK:   llvm.store {{.*}} : vector<16xf32>
+// The only other one stores the last, partial vector.
+// CHECK: scf.for
+// CHECK-NOT: math.exp
+// CHECK:   llvm.intr.masked.store
 // CHECK-NOT: scf.for
 func.func @fused(%in: i64, %out: i64, %n: i64, %g0: i32, %g1: i32, %g2: i32, %x: i32, %y: i32, %z: i32) {
   %true = arith.constant true
@@ -15,6 +19,24 @@ func.func @fused(%in: i64, %out: i64, %n: i64, %g0: i32, %g1: i32, %g2: i32, %x:
   %0 = tile.load %in strides[%c1] from[%c0] to[%n] pad %pad if %true : tensor<65536xf32>
   %1 = math.exp %0 : tensor<65536xf32>
   tile.store %1, %out strides[%c1] from[%c0] to[%n] if %true : tensor<65536xf32>
+  return
+}
+
+// -----
+
+// Short rows are read by masked vectors, unless their elements are strided.
+// CHECK-LABEL: @flagtree_kernel
+// CHECK: scf.for
+// CHECK:   scf.for
+// CHECK:     llvm.intr.masked.load {{.*}} -> vector<16xf32>
+// CHECK: read_window
+func.func @rows(%data: i64, %n: i64, %step: i64, %g0: i32, %g1: i32, %g2: i32, %x: i32, %y: i32, %z: i32) {
+  %true = arith.constant true
+  %c0 = arith.constant 0 : i64
+  %c8 = arith.constant 8 : i64
+  %pad = arith.constant 0.0 : f32
+  %0 = tile.load %data strides[%n, %step] from[%c0, %c0] to[%c8, %n] pad %pad if %true : tensor<8x64xf32>
+  tile.store %0, %data strides[%n, %step] from[%c0, %c0] to[%c8, %n] if %true : tensor<8x64xf32>
   return
 }
 
