@@ -1,8 +1,8 @@
 """A pytest plugin for other projects' suites: counts launches, and applies a list of exceptions.
 
-`--exceptions` names a file of sections. Each is headed `[skip] reason` or `[fails] reason`, and
-lists glob patterns of test ids, in which brackets are plain text. A case that is listed as
-failing must fail.
+`--exceptions` names a file of sections. Each is headed `[skip]`, `[fails]` or `[varies]` and a
+reason, and lists glob patterns of test ids, in which brackets are plain text. A case that is listed
+as failing must fail; one that varies may pass.
 """
 
 import re
@@ -24,10 +24,10 @@ def pytest_addoption(parser):
 def read_exceptions(path):
     kind = reason = None
     for line in map(str.strip, path.read_text().splitlines()):
-        if heading := re.fullmatch(r"\[(skip|fails)\] (.+)", line):
+        if heading := re.fullmatch(r"\[(skip|fails|varies)\] (.+)", line):
             kind, reason = heading.groups()
         elif line and not line.startswith("#"):
-            yield Exclusion(line, reason, run=kind == "fails")
+            yield Exclusion(line, reason, run=kind != "skip", may_pass=kind == "varies")
 
 
 def pytest_collection_modifyitems(config, items):
