@@ -33,7 +33,8 @@ static bool feedsDot(Value tile) {
   return llvm::any_of(tile.getUses(), [](OpOperand &use) {
     Operation *user = use.getOwner();
     return (isDot(user) && use.getOperandNumber() < 2) ||
-           (keepsWindow(user) && feedsDot(user->getResult(0)));
+           (keepsWindow(user) && use.getOperandNumber() == 0 &&
+            feedsDot(user->getResult(0)));
   });
 }
 
