@@ -2,6 +2,8 @@
 
 #include "Loops/Emitter.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+
 using namespace mlir;
 
 namespace flagtree::cpu {
@@ -64,24 +66,52 @@ void Emitter::emitBranch(Operation *op) {
   receive(op->getResults(), branch->getResults(), buffers);
 }
 
+static bool polls(Operation *op) {
+  auto gather = dyn_cast<tile::GatherOp>(op);
+  return gather ? gather.getIsVolatile()
+                : isa<tile::AtomicOp>(op) && !op->use_empty();
+}
+
+/// Whether `loop` watches memory and has no work of its own to write.
+static bool mayWait(scf::WhileOp loop) {
+  return holdsAny(loop, polls) && !holdsAny(loop, [](Operation *op) {
+           return isWrite(op) && !polls(op);
+         });
+}
+
 void Emitter::emitWhile(scf::WhileOp loop) {
   // Each region reads one set of buffers and writes the other.
   SmallVector<View> entering = allocateFor(loop.getInits());
   SmallVector<View> leaving = allocateFor(loop.getResults());
   Values initial = deliver(loop.getInits(), entering);
-  auto copy =
-      scf::WhileOp::create(b, getScalarTypes(loop.getResults()), initial,
-                           /*beforeBuilder=*/nullptr, /*afterBuilder=*/nullptr);
+  SmallVector<Type> types = getScalarTypes(loop.getResults());
+  // A loop that may wait counts its rounds, in one more scalar.
+  bool waits = mayWait(loop);
+  if (waits) {
+    initial.push_back(index(0));
+    types.push_back(b.getI64Type());
+  }
+  auto copy = scf::WhileOp::create(b, types, initial, /*beforeBuilder=*/nullptr,
+                                   /*afterBuilder=*/nullptr);
   b.setInsertionPointToEnd(copy.getBeforeBody());
   receive(loop.getBeforeArguments(), copy.getBeforeArguments(), entering);
   scf::ConditionOp condition = loop.getConditionOp();
   Values passed = emitInto(*loop.getBeforeBody(), condition.getArgs(), leaving);
+  if (waits)
+    passed.push_back(Expr(b, copy.getBeforeArguments().back()) + index(1));
   scf::ConditionOp::create(b, scalar(condition.getCondition()), passed);
 
   b.setInsertionPointToEnd(copy.getAfterBody());
   receive(loop.getAfterArguments(), copy.getAfterArguments(), leaving);
-  scf::YieldOp::create(b, emitInto(*loop.getAfterBody(),
-                                   loop.getYieldOp().getOperands(), entering));
+  passed =
+      emitInto(*loop.getAfterBody(), loop.getYieldOp().getOperands(), entering);
+  if (waits) {
+    passed.push_back(copy.getAfterArguments().back());
+    cf::AssertOp::create(
+        b, callRuntime(b, "keep_waiting", passed.back(), b.getI1Type()),
+        "the launch has failed");
+  }
+  scf::YieldOp::create(b, passed);
 
   b.setInsertionPointAfter(copy);
   receive(loop.getResults(), copy.getResults(), leaving);

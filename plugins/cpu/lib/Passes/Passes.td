@@ -28,6 +28,7 @@ def EmitLoops : Pass<"flagtree-cpu-emit-loops", "::mlir::ModuleOp"> {
            "The number of vector registers">
   ];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::cf::ControlFlowDialect",
                            "::mlir::vector::VectorDialect"];
 }
 

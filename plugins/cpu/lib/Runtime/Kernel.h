@@ -21,11 +21,14 @@ public:
                                  std::array<uint32_t, 3> grid) const;
 
 private:
+  friend class GridRun;
+
   std::string name;
   int64_t scratchBytes;
   // One reservation keeps code and constants within reach of each other.
   llvm::SectionMemoryManager memory{nullptr, /*ReserveAlloc=*/true};
   KernelFunction function;
+  bool mayWait;
 };
 
 } // namespace flagtree::cpu

@@ -39,6 +39,10 @@ void writeWindow(const WindowRecord *window, void *tile, int64_t skip);
 void transpose(const void *from, void *to, int64_t rows, int64_t columns,
                int64_t elementBytes);
 
+/// Called by a loop that may wait for another program, after each of its
+/// `rounds`. False if the launch has failed, and the program is to end.
+bool keepWaiting(uint64_t rounds);
+
 enum class Notation : int64_t { None, Signed, Unsigned, Hex, Float };
 
 struct PrintRecord {

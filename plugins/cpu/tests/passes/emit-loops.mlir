@@ -59,3 +59,33 @@ func.func @unknown(%g0: i32, %g1: i32, %g2: i32, %x: i32, %y: i32, %z: i32) {
   %0 = tensor.from_elements %x, %y : tensor<2xi32>
   return
 }
+
+// -----
+
+// Only the loop that does nothing but watch memory tells the runtime.
+// CHECK-LABEL: @flagtree_kernel
+// CHECK: scf.while
+// CHECK:   llvm.load volatile
+// CHECK:   %[[ON:.*]] = llvm.call @flagtree_keep_waiting
+// CHECK:   cf.assert %[[ON]]
+// CHECK: scf.while
+// CHECK-NOT: flagtree_keep_waiting
+func.func @waits(%flag: i64, %g0: i32, %g1: i32, %g2: i32, %x: i32, %y: i32, %z: i32) {
+  %true = arith.constant true
+  scf.while : () -> () {
+    %0 = tile.gather %flag, %true, %x {isVolatile} : (i64, i1, i32) -> i32
+    %1 = arith.cmpi ne, %0, %x : i32
+    scf.condition(%1)
+  } do {
+    scf.yield
+  }
+  scf.while : () -> () {
+    %0 = tile.gather %flag, %true, %x {isVolatile} : (i64, i1, i32) -> i32
+    %1 = arith.cmpi ne, %0, %x : i32
+    scf.condition(%1)
+  } do {
+    tile.scatter %flag, %true, %y : i64, i1, i32
+    scf.yield
+  }
+  return
+}
