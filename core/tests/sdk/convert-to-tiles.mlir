@@ -24,6 +24,20 @@ func.func @libdevice(%x: f32) {
 
 // -----
 
+// CHECK-LABEL: @powers
+// CHECK: %[[SQUARE:.*]] = arith.mulf %arg0, %arg0
+// CHECK: arith.mulf %[[SQUARE]], %arg0
+// CHECK: math.powf
+func.func @powers(%x: f32) {
+  %three = arith.constant 3 : i32
+  %fraction = arith.constant 2.5 : f32
+  %0 = tt.extern_elementwise %x, %three {symbol = "__nv_powif"} : (f32, i32) -> f32
+  %1 = tt.extern_elementwise %x, %fraction {symbol = "__nv_powf"} : (f32, f32) -> f32
+  return
+}
+
+// -----
+
 func.func @assembly(%x: f32) {
   // expected-error @+1 {{tl.inline_asm_elementwise is not supported}}
   %0 = tt.elementwise_inline_asm "ex2.approx.f32 $0, $1;" %x : f32 -> f32

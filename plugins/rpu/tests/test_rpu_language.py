@@ -42,6 +42,7 @@ EXACT = {
     "tl.maximum(x, y)": torch.fmax,
     "tl.minimum(x, y, propagate_nan=tl.PropagateNan.ALL)": torch.minimum,
     "tl.abs(x)": lambda x, y: x.abs(),
+    "libdevice.pow(x.to(tl.float32), 2)": lambda x, y: x * x,
     "(x < y) + 2 * (x >= y).to(tl.int32) + 4 * (x != y).to(tl.int32)": lambda x, y: (
         (x < y) + 2 * (x >= y) + 4 * (x != y)
     ),
@@ -281,6 +282,7 @@ REFUSALS = {
     "tl.store(x_ptr, tl.sin(tl.load(x_ptr).to(tl.float32)))": "'math.sin' is not supported",
     "tl.store(x_ptr.to(tl.pointer_type(tl.int16)), 1)": "can only store fp16",
     "tl.store(x_ptr, x_ptr.to(tl.int64))": "pointer as a number",
+    "tl.store(x_ptr, libdevice.lgamma(tl.load(x_ptr).to(tl.float32)))": "'libdevice.lgammaf' is",
     "tl.atomic_add(x_ptr, 1.0)": "no atomic operations",
     "tl.device_print('x')": "cannot print",
 }

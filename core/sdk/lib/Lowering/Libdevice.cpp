@@ -3,6 +3,7 @@
 
 #include "Converters.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
@@ -81,6 +82,23 @@ static std::optional<Expr> inspectBits(StringRef function, Expr x) {
   return std::nullopt;
 }
 
+/// Triton has no `**`, so norms and GELUs square and cube with `pow`. Up to the
+/// fourth power, a product is as exact as libdevice.
+static std::optional<Expr> multiplyOut(Expr x, Value exponent) {
+  APFloat real(0.0);
+  APInt whole;
+  auto is = [&](int power) {
+    return matchPattern(exponent, m_ConstantFloat(&real))
+               ? real.isExactlyValue(power)
+               : matchPattern(exponent, m_ConstantInt(&whole)) &&
+                     whole == power;
+  };
+  if (!is(2) && !is(3) && !is(4))
+    return std::nullopt;
+  Expr square = x * x;
+  return is(2) ? square : square * (is(3) ? x : square);
+}
+
 Converted flagtree::convertLibdevice(ImplicitLocOpBuilder &b, Operation *op) {
   auto call = dyn_cast<tt::ExternOp>(op);
   StringRef function = call ? call.getSymbol() : "";
@@ -97,6 +115,10 @@ Converted flagtree::convertLibdevice(ImplicitLocOpBuilder &b, Operation *op) {
     if (std::optional<Expr> result = inspectBits(function, x))
       return Values{result->unsignedTo(element)};
   }
+  if (inputs.size() == 2 && inputs[0].getType() == type && isFloat(inputs[0]) &&
+      llvm::is_contained({"pow", "powf", "powi", "powif"}, function))
+    if (std::optional<Expr> power = multiplyOut({b, inputs[0]}, inputs[1]))
+      return Values{*power};
   StringRef name = getFloatOperation(function);
   if (name.empty() && function.ends_with("f"))
     name = getFloatOperation(function.drop_back());

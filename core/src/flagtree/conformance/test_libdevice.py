@@ -69,6 +69,20 @@ def test_libdevice_in_float64():
         check_function(function, torch.float64, 1e-12)
 
 
+def test_constant_powers():
+    @triton.jit
+    def kernel(x_ptr, out_ptr, POWERS: tl.constexpr):
+        offsets = tl.arange(0, 64)
+        x = tl.load(x_ptr + offsets)
+        for i in tl.static_range(len(POWERS)):
+            tl.store(out_ptr + 64 * i + offsets, libdevice.pow(x, POWERS[i]))
+
+    x, powers = 3 * random(64), (0, 2, 3, 4, 5, -2, 2.0, 3.0, 4.0, 2.5)
+    x[:4] = torch.tensor([0, torch.inf, -1e20, torch.nan])
+    kernel[(1,)](x, out := torch.full((len(powers), 64), 77.0), powers)
+    assert_close(out, torch.stack([x.double() ** power for power in powers]).float(), 5e-6)
+
+
 def test_directed_rounding():
     x, y = random(256), random(256)
     exact = x.double() / y.double()

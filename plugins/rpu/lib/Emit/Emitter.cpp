@@ -15,10 +15,12 @@ bool isVectorOperation(Operation *op) {
 }
 
 Value Emitter::refuse(Operation *op, const Twine &reason, Type type) {
+  auto call = dyn_cast<tile::MathOp>(op);
+  std::string name = call ? "libdevice." + call.getFunction().str()
+                          : op->getName().getStringRef().str();
   if (!std::exchange(isRefused, true))
     op->emitError(reason.str().empty()
-                      ? "'" + op->getName().getStringRef().str() +
-                            "' is not supported on the RPU"
+                      ? "'" + name + "' is not supported on the RPU"
                       : reason.str());
   return Expr::constant(b, type ? getElementTypeOrSelf(type) : b.getF16Type(),
                         0);

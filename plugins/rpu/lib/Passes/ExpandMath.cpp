@@ -29,15 +29,6 @@ static Expr expandLog1p(Expr x) {
   return (u == 1.0).select(x, (x < 1.0).select(log * (x / (u - 1.0)), log));
 }
 
-static Value expandPower(Expr x, Value exponent) {
-  APFloat number(0.0);
-  if (!matchPattern(exponent, m_ConstantFloat(&number)))
-    return {};
-  return number.isExactlyValue(2)   ? x * x
-         : number.isExactlyValue(3) ? Value(x * x * x)
-                                    : Value();
-}
-
 static Value expand(Builder &b, Operation *op) {
   auto x = [&](unsigned i = 0) { return Expr(b, op->getOperand(i)); };
   return TypeSwitch<Operation *, Value>(op)
@@ -54,7 +45,6 @@ static Value expand(Builder &b, Operation *op) {
       .Case([&](math::Log1pOp) { return expandLog1p(x()); })
       .Case([&](math::FloorOp) { return roundTowards(x(), -1); })
       .Case([&](math::CeilOp) { return roundTowards(x(), 1); })
-      .Case([&](math::PowFOp) { return expandPower(x(), x(1)); })
       .Case([&](math::TanhOp) { return expandTanh(x()); })
       // Within 4e-4, which is less than a step of fp16 near 1.
       .Case([&](math::ErfOp) {
