@@ -85,18 +85,13 @@ static std::optional<Expr> inspectBits(StringRef function, Expr x) {
 /// Triton has no `**`, so norms and GELUs square and cube with `pow`. Up to the
 /// fourth power, a product is as exact as libdevice.
 static std::optional<Expr> multiplyOut(Expr x, Value exponent) {
-  APFloat real(0.0);
-  APInt whole;
-  auto is = [&](int power) {
-    return matchPattern(exponent, m_ConstantFloat(&real))
-               ? real.isExactlyValue(power)
-               : matchPattern(exponent, m_ConstantInt(&whole)) &&
-                     whole == power;
-  };
-  if (!is(2) && !is(3) && !is(4))
+  double power = Expr(x.getBuilder(), exponent).getConstant().value_or(0);
+  if (APFloat real(0.0); matchPattern(exponent, m_ConstantFloat(&real)))
+    power = real.convertToDouble();
+  if (power != 2 && power != 3 && power != 4)
     return std::nullopt;
   Expr square = x * x;
-  return is(2) ? square : square * (is(3) ? x : square);
+  return power == 2 ? square : square * (power == 3 ? x : square);
 }
 
 Converted flagtree::convertLibdevice(ImplicitLocOpBuilder &b, Operation *op) {
