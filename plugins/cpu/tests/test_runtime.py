@@ -85,14 +85,15 @@ def test_code_size_does_not_grow_with_the_block():
 
 MEET = """
 @triton.jit
-def meet(count_ptr):
+def meet(count_ptr, busy_ptr):
     tl.atomic_add(count_ptr, 1)
     while tl.atomic_add(count_ptr, 0) < tl.num_programs(0):
-        pass
+        # A loop that stores gets no more threads, so the regular ones must meet.
+        tl.store(busy_ptr + tl.program_id(0), 1)
 
 def check_threads():
     count = torch.zeros(1, dtype=torch.int32)
-    meet[(3,)](count, launch_cooperative_grid=True)
+    meet[(3,)](count, torch.zeros(3), launch_cooperative_grid=True)
     assert count == 3
 """
 
