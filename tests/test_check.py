@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from programs import run
+from programs import needs_gpu, run
 
 KERNELS = """\
 import subprocess, sys, torch, triton, triton.language as tl
@@ -41,10 +41,10 @@ ALL = "ascend:910B2,nvidia:sm90,rpu"
 
 @pytest.fixture
 def check(tmp_path):
-    def check(targets, text, *flags, status):
+    def check(targets, text, *flags, status, backend="cpu"):
         (path := tmp_path / "[bold] kernels.py").write_text(KERNELS + textwrap.dedent(text))
         arguments = "check", "--target", targets, *flags, "--", sys.executable, path
-        output = run("-m", "flagtree", *arguments, status=status, FLAGTREE_BACKEND="cpu")
+        output = run("-m", "flagtree", *arguments, status=status, FLAGTREE_BACKEND=backend)
         return json.loads(output[output.index("{\n") :]) if flags else output
 
     return check
@@ -250,3 +250,38 @@ def test_an_offset_that_grows_in_a_loop(check):
     walk[(0,)](torch.empty(2**31 + 2, dtype=torch.int8), 9, 64)
     """
     assert "kernels.py:32: a 32-bit offset" in check("cpu", program, status=0)
+
+
+@needs_gpu
+def test_a_program_that_runs_on_a_gpu(check, tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+    program = """
+    x = torch.randn(1 << 15, dtype=torch.float16, device="cuda")
+    expected = x.clone()
+    expected[:128] *= 8
+    for stride in (64, 64, 64):
+        double[(2,)](x, stride)
+    assert torch.equal(x, expected)
+    double[(0,)](torch.empty(2**31 + 2, dtype=torch.int8, device="cuda"), 64)
+
+    configs = [triton.Config({"BLOCK": size}, num_stages=5) for size in (128, 32)]
+    tuned = triton.autotune(configs, [])(product)
+    tuned[(1,)](x.zero_(), 2), tuned[(1,)](x, 2)
+
+    y = torch.randn(1000, device="cuda")
+    torch.testing.assert_close(torch.compile(lambda y: y.sin() * 2)(y), y.sin() * 2)
+    """
+    report = check("cpu,nvidia:sm80", program, "--json", status=0, backend="nvidia")
+    found = sorted(
+        (each["kernel"].partition("_fused")[0], each["status"], "kernels.py:5: a 32" in str(each))
+        for each in report["kernels"]
+        if each["target"] == "nvidia:sm80"
+    )
+    assert found == [
+        ("double", "fits", False),
+        ("double", "fits", True),
+        ("product", "fits", False),
+        ("product", "skipped by autotuning", False),
+        ("triton_poi", "fits", False),
+    ]
+    assert len(report["kernels"]) == 2 * len(found)

@@ -1,11 +1,8 @@
 """The examples check themselves against torch."""
 
 import pytest
-import torch
 
-from programs import ADD_KERNEL, EXAMPLES, run, run_source
-
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no NVIDIA GPU")
+from programs import ADD_KERNEL, EXAMPLES, needs_gpu, run, run_source
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
@@ -18,12 +15,26 @@ def test_example_runs_without_a_c_compiler(example, backend, device, tmp_path):
 
 
 @needs_gpu
-def test_two_backends_in_one_process(tmp_path):
+@pytest.mark.parametrize("default", ["cpu", "nvidia"])
+def test_two_backends_in_one_process(default, tmp_path):
     program = """
-    import flagtree
-    assert "cubin" in check_add("cuda").asm
-    with flagtree.use("cpu"):
-        assert "obj" in check_add("cpu").asm
-    check_add("cuda")
+    import flagtree, os, sys
+
+    def count_launches_in_python(backend):
+        device, stage = {"cpu": ("cpu", "obj"), "nvidia": ("cuda", "cubin")}[backend]
+        calls = []
+        sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code))
+        assert stage in check_add(device).asm
+        sys.setprofile(None)
+        return calls.count(triton.JITFunction.run.__code__)
+
+    default = os.environ["FLAGTREE_BACKEND"]
+    (other,) = {"cpu", "nvidia"} - {default}
+    counts = []
+    for _ in range(3):
+        counts.append(count_launches_in_python(default))
+        with flagtree.use(other):
+            counts.append(count_launches_in_python(other))
+    assert counts == [1, 1, 0, 0, 0, 0], counts
     """
-    run_source(tmp_path, ADD_KERNEL, program)
+    run_source(tmp_path, ADD_KERNEL, program, FLAGTREE_BACKEND=default)
