@@ -1,12 +1,14 @@
-"""Programs that run against a test double of the CUDA driver, without torch. No kernel runs."""
+"""Where tests run: on a GPU, or as programs against a test double of the CUDA driver."""
 
 import json
 import subprocess
 from pathlib import Path
 
 import pytest
+import torch
 import triton
 
+import flagtree
 from programs import WITHOUT_TORCH, run_source
 
 PRELUDE = """
@@ -39,6 +41,12 @@ def copy(descriptor, pointer):
 
 driver = triton.runtime.driver.active
 """
+
+
+@pytest.fixture
+def on_nvidia():
+    with flagtree.use("nvidia"), torch.device("cuda"):
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,7 @@
 """What reaches the assembler. Compiling needs no GPU."""
 
+import re
+
 import triton
 import triton.language as tl
 from triton.backends.nvidia.compiler import CUDABackend
@@ -68,3 +70,24 @@ def test_a_large_strided_tile_without_a_mask():
         tl.store(pointers, tl.load(pointers) + 1)
 
     assert "scf.if" not in compile_for_hopper(kernel)["ttir"]
+
+
+def test_rows_that_count_down_are_not_taken_for_aligned():
+    @triton.jit
+    def kernel(x_ptr, size):
+        rows, columns = 64 - tl.arange(0, 64), tl.arange(0, 64)
+        tl.store(x_ptr + rows[:, None] * size + columns, 1)
+
+    assert "st.global.v" not in compile_for_hopper(kernel)["ptx"]
+
+
+def test_a_sum_stays_in_its_column_after_a_reshape():
+    @triton.jit
+    def kernel(x_ptr, size):
+        rows, columns = tl.arange(0, 64), tl.arange(0, 2)
+        x = tl.reshape(tl.trans(tl.load(x_ptr + 1 + rows[:, None] * 2 + columns)), (64, 2))
+        tl.store(x_ptr + columns, tl.sum(x, 0))
+
+    # Of a lane's five bits, the second tells the column.
+    distances = re.findall(r"shfl.sync.bfly.*?, (\d+), 31", compile_for_hopper(kernel)["ptx"])
+    assert {1, 4, 8, 16} <= set(map(int, distances))

@@ -7,19 +7,12 @@ import triton.language as tl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import flagtree
 from flagtree_nvidia.options import PASSES
-from programs import load_example
+from programs import load_example, needs_gpu
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no NVIDIA GPU")
+pytestmark = [needs_gpu, pytest.mark.usefixtures("on_nvidia")]
 IS_HOPPER = torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0)
 matmul = load_example("matmul")["matmul_kernel"].fn
-
-
-@pytest.fixture(autouse=True)
-def on_nvidia():
-    with flagtree.use("nvidia"), torch.device("cuda"):
-        yield
 
 
 def operand(rows, columns, dtype=torch.float16, transposed=False, multiple=8):

@@ -7,14 +7,11 @@ using namespace mlir::arith;
 
 namespace flagtree::nvidia {
 
-static int64_t cap(int64_t power) { return std::min(power, kWidest); }
-
-static int64_t findDivisor(int64_t number) {
-  return number % kWidest == 0 ? kWidest : number & -number;
+int64_t Alignment::findDivisor(int64_t number) const {
+  return number % limit == 0 ? limit : number & -number;
 }
 
-/// By how much neighbours in a counting run of `value` differ.
-static int64_t getUnit(Value value) {
+int64_t getUnit(Value value) {
   return isa<tt::PointerType>(getElementTypeOrSelf(value))
              ? tt::getPointeeBytes(value.getType())
              : 1;
@@ -26,23 +23,24 @@ static int64_t cut(Runs runs, int64_t length, int64_t unit = 1) {
                                 : runs.divisor;
 }
 
-static Runs meetRuns(Runs a, Runs b, int64_t unit, int64_t longest = kWidest) {
+static Runs meetRuns(Runs a, Runs b, int64_t unit, int64_t longest) {
   int64_t counting = std::min({a.counting, b.counting, longest});
   return {counting, std::min(cut(a, counting, unit), cut(b, counting, unit)),
           std::min({a.constant, b.constant, longest})};
 }
 
-/// What is known of a value with the same multiple of `divisor` everywhere.
-static Alignment::Info getUniformInfo(Value value, int64_t divisor) {
+Alignment::Info Alignment::getUniformInfo(Value value, int64_t divisor) const {
   if (!isTile(value))
     return {{1, divisor, 1}};
-  Alignment::Info info;
+  Info info;
   for (int64_t size : getShape(value))
     info.push_back({1, divisor, cap(size)});
   return info;
 }
 
-Alignment::Alignment(tt::FuncOp function, ArrayRef<int64_t> divisors) {
+Alignment::Alignment(tt::FuncOp function, ArrayRef<int64_t> divisors,
+                     int64_t limit)
+    : limit(limit) {
   for (auto [index, argument] : llvm::enumerate(function.getArguments())) {
     auto declared =
         function.getArgAttrOfType<IntegerAttr>(index, kDivisibilityAttr);
@@ -73,7 +71,7 @@ bool Alignment::meet(ValueRange targets, ValueRange sources) {
   for (auto [target, source] : llvm::zip_equal(targets, sources)) {
     Info before = get(target), after = get(source);
     for (auto [runs, earlier] : llvm::zip_equal(after, before))
-      runs = meetRuns(runs, earlier, getUnit(target));
+      runs = meetRuns(runs, earlier, getUnit(target), limit);
     changed |= after != before;
     infos[target] = after;
   }
@@ -100,11 +98,10 @@ void Alignment::visitLoop(scf::WhileOp loop) {
   assign(loop.getResults(), loop.getAfterArguments());
 }
 
-/// `tl.multiple_of`, `tl.max_contiguous` and `tl.max_constancy`.
-static void applyHints(Operation *op, Alignment::Info &info) {
-  for (auto [name, field] : {std::pair("tt.contiguity", &Runs::counting),
-                             std::pair("tt.divisibility", &Runs::divisor),
-                             std::pair("tt.constancy", &Runs::constant)})
+void Alignment::applyHints(Operation *op, Info &info) const {
+  for (auto [name, field] : {std::pair(kContiguityAttr, &Runs::counting),
+                             std::pair(kDivisibilityAttr, &Runs::divisor),
+                             std::pair(kConstancyAttr, &Runs::constant)})
     if (auto hint = op->getAttrOfType<DenseIntElementsAttr>(name))
       for (auto [runs, number] : llvm::zip(info, hint))
         runs.*field = findDivisor(number.getSExtValue());
@@ -169,11 +166,11 @@ Runs Alignment::deriveElementwise(Operation *op, size_t dim) const {
   auto of = [&](Value operand) {
     return isTile(operand) || !isTile(op->getResult(0))
                ? get(operand)[dim]
-               : Runs{1, getDivisor(operand), kWidest};
+               : Runs{1, getDivisor(operand), limit};
   };
   Runs x = of(op->getOperand(0)), y = of(op->getOperands().back()), result;
   int64_t unit = getUnit(op->getResult(0));
-  result.constant = kWidest;
+  result.constant = limit;
   for (Value operand : op->getOperands())
     result.constant = std::min(result.constant, of(operand).constant);
 

@@ -11,9 +11,13 @@
 
 namespace flagtree::nvidia {
 
-/// The widest access, in bytes. No greater divisor or run matters.
+/// The widest access, in bytes. No greater divisor or run makes one wider.
 constexpr int64_t kWidest = 16;
-constexpr llvm::StringLiteral kDivisibilityAttr = "tt.divisibility";
+/// The hints behind `tl.max_contiguous`, `tl.multiple_of` and
+/// `tl.max_constancy`. Triton takes them in place of what it has found.
+constexpr llvm::StringLiteral kContiguityAttr = "tt.contiguity",
+                              kDivisibilityAttr = "tt.divisibility",
+                              kConstancyAttr = "tt.constancy";
 
 /// Powers of two for one dimension of a tile, or for a scalar.
 struct Runs {
@@ -37,9 +41,10 @@ class Alignment {
 public:
   using Info = llvm::SmallVector<Runs, 2>;
 
-  /// `divisors` stand for those of the arguments that declare none.
-  explicit Alignment(tt::FuncOp function,
-                     llvm::ArrayRef<int64_t> divisors = {});
+  /// `divisors` stand for those of the arguments that declare none. No divisor
+  /// or run is followed beyond `limit`.
+  explicit Alignment(tt::FuncOp function, llvm::ArrayRef<int64_t> divisors = {},
+                     int64_t limit = kWidest);
 
   Info get(mlir::Value value) const;
   int64_t getDivisor(mlir::Value scalar) const {
@@ -50,6 +55,11 @@ public:
   AccessWidth getWidth(mlir::Operation *access, int64_t threads) const;
 
 private:
+  int64_t cap(int64_t power) const { return std::min(power, limit); }
+  int64_t findDivisor(int64_t number) const;
+  /// What is known of a value with the same multiple of `divisor` everywhere.
+  Info getUniformInfo(mlir::Value value, int64_t divisor) const;
+  void applyHints(mlir::Operation *op, Info &info) const;
   void visit(mlir::Block &block);
   void visitLoop(mlir::scf::ForOp loop);
   void visitLoop(mlir::scf::WhileOp loop);
@@ -59,8 +69,12 @@ private:
   Info derive(mlir::Operation *op) const;
   Runs deriveElementwise(mlir::Operation *op, size_t dim) const;
 
+  int64_t limit;
   llvm::DenseMap<mlir::Value, Info> infos;
 };
+
+/// By how much neighbours in a counting run of `value` differ.
+int64_t getUnit(mlir::Value value);
 
 /// Whether `op` is a load, store or atomic on a tile of pointers.
 bool isTileAccess(mlir::Operation *op);

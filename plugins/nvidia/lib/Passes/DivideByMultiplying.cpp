@@ -1,4 +1,5 @@
 #include "Analysis/Alignment.h"
+#include "Analysis/Signs.h"
 #include "Passes/Passes.h"
 #include "flagtree/Analysis/Access.h"
 #include "flagtree/Support/Builders.h"
@@ -31,7 +32,7 @@ struct DivideByMultiplying
       return;
     SmallVector<Operation *> divisions;
     kernel.walk([&](Operation *op) {
-      if (isa<arith::DivSIOp, arith::RemSIOp>(op) && isTile(op->getResult(0)) &&
+      if (isSignedTileDivision(op) &&
           getElementBits(op->getResult(0).getType()) == 32)
         divisions.push_back(op);
     });

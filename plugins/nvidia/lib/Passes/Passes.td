@@ -12,6 +12,9 @@ class NvidiaPass<string name> : Pass<"flagtree-nvidia-" # name, "::mlir::ModuleO
 def Threads : Option<"threads", "threads", "unsigned", "128",
                      "The number of threads that share a tile">;
 
+def ChecksSigns : Option<"checksSigns", "checks-signs", "bool", "true",
+                         "Whether the launcher may be asked to check dividends">;
+
 def SpecializeAlignment : NvidiaPass<"specialize-alignment"> {
   let summary = "Tell Triton that 2, 4 or 8 divides the arguments where that matters";
   let description = [{
@@ -22,8 +25,7 @@ def SpecializeAlignment : NvidiaPass<"specialize-alignment"> {
   let options = [Threads,
                  ListOption<"divisors", "divisors", "int64_t",
                             "What divides each argument; 0 to leave one alone">,
-                 Option<"checksSigns", "checks-signs", "bool", "true",
-                        "Whether the launcher may be asked to check dividends">];
+                 ChecksSigns];
 }
 
 def UseTensorMaps : NvidiaPass<"use-tensor-maps"> {
@@ -74,6 +76,26 @@ def DivideByMultiplying : NvidiaPass<"divide-by-multiplying"> {
   let description = [{
     The launcher computes the multiplier and the shift, and checks that the
     divisor is positive.
+  }];
+}
+
+def WithholdFalseFacts : NvidiaPass<"withhold-false-facts"> {
+  let summary = "Override Triton's analysis of runs and divisors where it is wrong";
+  let description = [{
+    Triton widens accesses by that analysis, and computes only one element of a
+    run that it takes for constant. Hints that claim nothing replace its errors.
+  }];
+  let options = [ChecksSigns,
+                 Option<"overratesDivisors", "overrates-divisors", "bool", "true",
+                        "Whether this release of Triton keeps the divisor of a run's "
+                        "first element when an operation breaks the run">];
+}
+
+def HalveReductions : NvidiaPass<"halve-reductions"> {
+  let summary = "Reduce along axes of size two only";
+  let description = [{
+    At most one bit of a thread's number then moves along the axis, which older
+    releases of Triton get right in any layout.
   }];
 }
 

@@ -1,6 +1,6 @@
 #include "Analysis/Alignment.h"
+#include "Analysis/Signs.h"
 #include "Passes/Passes.h"
-#include "flagtree/Analysis/Access.h"
 #include "flagtree/Support/Builders.h"
 #include "flagtree/Support/Rewriting.h"
 #include "flagtree/Support/Types.h"
@@ -24,14 +24,11 @@ class SignedDivisions {
 public:
   SignedDivisions(tt::FuncOp kernel, bool mayCheck)
       : kernel(kernel), stock(kernel), plan(kernel) {
-    rewriteEach(kernel, [&](Builder &b, Operation *op) {
-      if (!isa<arith::DivSIOp, arith::RemSIOp>(op) || !isTile(op->getResult(0)))
+    rewriteEach(kernel, [&](Builder &, Operation *op) {
+      if (!isSignedTileDivision(op))
         return;
-      std::optional<Expr> holds;
-      if (mayCheck)
-        holds = AccessAnalysis(b).getFull(Expr(b, op->getOperand(0)) >= 0);
-      if (holds && !holds->isZero() && plan.canBound(*holds))
-        checked.push_back({op->getResult(0), *holds});
+      if (Value holds = mayCheck ? buildSignCheck(op, plan) : Value())
+        checked.push_back({op->getResult(0), holds});
       else
         unchecked.push_back(op->getResult(0));
     });

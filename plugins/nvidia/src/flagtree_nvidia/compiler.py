@@ -9,7 +9,7 @@ from typing import Any
 
 from flagtree import CompileError, triton_compat
 from flagtree.compiler import digest_code, drop_foreign_options
-from flagtree_nvidia import _native, chips, variants
+from flagtree_nvidia import _native, chips, stock_faults, variants
 from flagtree_nvidia.options import PASSES, NvidiaOptions, read_disabled
 
 _log = logging.getLogger("flagtree")
@@ -23,7 +23,8 @@ def _choose_passes(options: NvidiaOptions, capability: int) -> str:
     is_ours = options.argument_divisors is not None
     is_alone = options.num_ctas == 1
     spelling = str(triton_compat.spells_descriptors_as_tensors()).lower()
-    signs = f"checks-signs={'signs' not in options.disabled_passes}".lower()
+    signs = f"checks-signs={is_ours and 'signs' not in options.disabled_passes}".lower()
+    overrates = f"overrates-divisors={stock_faults.overrates_divisors()}".lower()
     passes = {
         "alignment": (
             f"specialize-alignment{{{threads} {signs} divisors={divisors}}}",
@@ -43,6 +44,7 @@ def _choose_passes(options: NvidiaOptions, capability: int) -> str:
             and capability >= _HOPPER
             and not (options.launch_pdl or options.launch_cooperative_grid),
         ),
+        "repairs": (f"withhold-false-facts{{{signs} {overrates}}}", True),
     }
     return ",".join(
         f"flagtree-nvidia-{text}"
@@ -88,3 +90,14 @@ class NvidiaBackend(_StockBackend):  # type: ignore[misc]
         # Later stages change some of the options that the metadata repeats.
         metadata["launch_plan"], metadata["launch_options"] = plan, vars(options)
         return triton_compat.parse_ttir(rewritten, like=module) if rewritten else module
+
+    @staticmethod
+    def make_ttgir(module: Any, metadata: dict[str, Any], options: Any, capability: int) -> Any:
+        # Only the layouts that this stage chooses, in place, show the fault.
+        ttir = "repairs" not in options.disabled_passes and str(module)
+        module = _StockBackend.make_ttgir(module, metadata, options, capability)
+        if ttir and stock_faults.reduces_wrong_lanes(module):
+            halved, _ = _native.rewrite(ttir, "flagtree-nvidia-halve-reductions")
+            module = triton_compat.parse_ttir(halved, like=module)
+            return _StockBackend.make_ttgir(module, metadata, options, capability)
+        return module

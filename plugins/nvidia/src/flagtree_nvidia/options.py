@@ -10,8 +10,9 @@ from flagtree import BackendError, triton_compat
 
 StockOptions: Any = triton_compat.stock_cuda()[0].CUDAOptions
 
+SPEEDUPS = ("alignment", "signs", "tma", "full-tiles", "selects", "empty-loops", "division", "pdl")
 #: In the order in which they run.
-PASSES = ("alignment", "signs", "tma", "full-tiles", "selects", "empty-loops", "division", "pdl")
+PASSES = (*SPEEDUPS, "repairs")
 #: These make a kernel that only some launches may use.
 CONDITIONAL_PASSES = ("signs", "tma", "empty-loops", "division")
 _SWITCHES = (*PASSES, "launch", "autotune")

@@ -13,7 +13,7 @@ from triton.runtime.errors import PTXASError
 from flagtree import triton_compat
 from flagtree.triton_compat import launching
 from flagtree_nvidia import _native
-from flagtree_nvidia.options import CONDITIONAL_PASSES, PASSES
+from flagtree_nvidia.options import CONDITIONAL_PASSES, SPEEDUPS
 
 #: Past this many, a launch takes the best that it may, or one last variant that assumes nothing.
 MAX_VARIANTS = 4
@@ -37,7 +37,7 @@ def compile_to_fit(
     options: dict[str, Any],
     **rest: Any,
 ) -> Any:
-    """Gives up our rewrites where they would keep a kernel from running that stock can run."""
+    """Gives up our speed-ups where they would keep a kernel from running that stock can run."""
 
     def attempt(**changes: Any) -> Any:
         changed = options | changes
@@ -46,6 +46,7 @@ def compile_to_fit(
 
     if options.get("argument_divisors") is None:
         return compile_kernel(source, options=options, **rest)
+    plain = (*options["disabled_passes"], *SPEEDUPS)
     limit = triton_compat.active_driver().utils.get_device_properties(device)["max_shared_mem"]
     try:
         kernel = attempt()
@@ -59,12 +60,12 @@ def compile_to_fit(
             kernel = attempt(num_stages=stages)
     except (RuntimeError, PTXASError) as error:
         # This raises in turn if the fault is not ours.
-        kernel = attempt(disabled_passes=PASSES)
-        _log.warning("flagtree: compiled %s without our passes: %s", kernel.name, error)
+        kernel = attempt(disabled_passes=plain)
+        _log.warning("flagtree: compiled %s without our speed-ups: %s", kernel.name, error)
         return kernel
     has_variants = "relevant" in plan or "steps" in plan
     if kernel.metadata.shared > limit or (has_variants and takes_scratch(kernel.metadata)):
-        return attempt(disabled_passes=PASSES)
+        return attempt(disabled_passes=plain)
     return kernel
 
 

@@ -1,0 +1,86 @@
+"""Kernels that some release of stock Triton gets wrong."""
+
+import runpy
+
+import pytest
+import torch
+import triton
+import triton.language as tl
+
+from programs import needs_gpu
+
+pytestmark = [needs_gpu, pytest.mark.usefixtures("on_nvidia")]
+
+GATHER = """
+import triton, triton.language as tl
+
+@triton.jit
+def gather(x_ptr, out_ptr, n):
+    i, columns = tl.arange(0, 256), tl.arange(0, 16)
+    rows = {}
+    x = tl.load(x_ptr + 4096 + rows[:, None] * 3 + columns, columns < n)
+    tl.store(out_ptr + i[:, None] * 16 + columns, x, columns < n)
+    tl.store(out_ptr + 4096 + i, tl.load(x_ptr + 4096 + rows) + rows)
+"""
+INDICES = {
+    "n - i": lambda i, n: n - i,
+    "i + i": lambda i, n: 2 * i,
+    "i + i // 3 * 16": lambda i, n: i + i // 3 * 16,
+    "i << (n // 16)": lambda i, n: i << n // 16,
+    "tl.where(i != 1, i + 16, i)": lambda i, n: i + 16 * (i != 1),
+    "i % 64 % 16": lambda i, n: i % 16,
+    "(i - n) // 16": lambda i, n: (i - n).div(16, rounding_mode="trunc"),
+    "(i - n) % 16": lambda i, n: (i - n).fmod(16),
+    "(i + n) % 16": lambda i, n: (i + n) % 16,
+    "(i.to(tl.int8) < 0).to(tl.int32)": lambda i, n: i // 128,
+}
+
+
+@pytest.mark.parametrize("n", [16, 20])
+@pytest.mark.parametrize("index", INDICES)
+def test_indices_whose_runs_break(index, n, tmp_path):
+    (path := tmp_path / "gather.py").write_text(GATHER.format(index))
+    x, out = torch.randn(16384), torch.full((17 * 256,), torch.nan)
+    runpy.run_path(str(path))["gather"][(1,)](x, out, n, num_warps=1)
+    rows = INDICES[index](torch.arange(256), n)
+    assert torch.equal(out[:4096].view(256, 16), x[4096 + rows[:, None] * 3 + torch.arange(16)])
+    assert torch.equal(out[4096:], x[4096 + rows] + rows)
+
+
+def test_a_tile_of_pointers_to_a_smaller_type():
+    @triton.jit
+    def take_low_halves(x_ptr, out_ptr):
+        i = tl.arange(0, 1024)
+        tl.store(out_ptr + i, tl.load((x_ptr + i).to(tl.pointer_type(tl.int16))))
+
+    x = torch.randint(1, 1 << 30, (1024,), dtype=torch.int32)
+    take_low_halves[(1,)](x, out := torch.full_like(x, -1, dtype=torch.int16))
+    assert torch.equal(out, x.short())
+
+
+def test_a_filler_that_varies_where_the_address_does_not():
+    @triton.jit
+    def fill(x_ptr, out_ptr, flag):
+        i = tl.arange(0, 1024)
+        tl.store(out_ptr + i, tl.load(x_ptr + i // 16, flag > 0, tl.load(x_ptr + i)) * 2)
+
+    fill[(1,)](x := torch.randn(1024), out := torch.full_like(x, torch.nan), 0)
+    assert torch.equal(out, x * 2)
+
+
+@triton.jit
+def reduce_reshaped(x_ptr, out_ptr, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    rows, columns = tl.arange(0, ROWS), tl.arange(0, COLUMNS)
+    x = tl.reshape(tl.trans(tl.load(x_ptr + rows[:, None] * COLUMNS + columns)), (ROWS, COLUMNS))
+    tl.store(out_ptr + columns, tl.sum(x, 0))
+    tl.store(out_ptr + COLUMNS + rows, tl.argmax(x, 1))
+    tl.store(out_ptr + COLUMNS + ROWS, tl.sum(tl.max(x, 1)))
+
+
+@pytest.mark.parametrize("rows", [4, 16, 64, 256])
+@pytest.mark.parametrize("columns", [2, 8, 32])
+def test_reductions_after_a_reshape(rows, columns):
+    x, out = torch.randperm(rows * columns).int(), torch.full((rows + columns + 1,), -1)
+    reduce_reshaped[(1,)](x, out, rows, columns)
+    x = x.view(rows, columns).T.reshape(rows, columns)
+    assert torch.equal(out, torch.cat([x.sum(0), x.argmax(1), x.amax(1).sum()[None]]))
