@@ -252,6 +252,29 @@ def test_an_offset_that_grows_in_a_loop(check):
     assert "kernels.py:32: a 32-bit offset" in check("cpu", program, status=0)
 
 
+def test_kernels_of_torch_compile(check, tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("TORCHINDUCTOR_COMPILE_THREADS", "2")
+    program = """
+    from torch._inductor import config
+    config.cpu_backend = "triton"
+    assert config.compile_threads == 1
+    y = torch.randn(100)
+    torch.testing.assert_close(torch.compile(lambda y: y.sin() * 2)(y), y.sin() * 2)
+    """
+    (row,) = read_table(check("nvidia:sm90", program, status=0))
+    assert row[0].startswith("triton_poi") and row[4] == "cubin"
+
+
+def test_a_kernel_without_its_source_is_refused(check):
+    program = """
+    kernel = double.warmup(x, 64, grid=(1,))
+    double.fn = None
+    kernel[(1, 1, 1)](x, 64)
+    """
+    assert "double came from a worker of torch.compile" in check("cpu", program, status=1)
+
+
 @needs_gpu
 def test_a_program_that_runs_on_a_gpu(check, tmp_path, monkeypatch):
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))

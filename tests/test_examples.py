@@ -35,6 +35,7 @@ def test_two_backends_in_one_process(default, tmp_path):
         counts.append(count_launches_in_python(default))
         with flagtree.use(other):
             counts.append(count_launches_in_python(other))
-    assert counts == [1, 1, 0, 0, 0, 0], counts
+    # The very first launch creates the driver, and so is too early for a dispatcher to learn.
+    assert counts == [1, 1, 1, 0, 0, 0], counts
     """
     run_source(tmp_path, ADD_KERNEL, program, FLAGTREE_BACKEND=default)

@@ -64,7 +64,8 @@ def test_a_filler_that_varies_where_the_address_does_not():
         i = tl.arange(0, 1024)
         tl.store(out_ptr + i, tl.load(x_ptr + i // 16, flag > 0, tl.load(x_ptr + i)) * 2)
 
-    fill[(1,)](x := torch.randn(1024), out := torch.full_like(x, torch.nan), 0)
+    x = torch.randint(1 << 20, (1024,), dtype=torch.int32)
+    fill[(1,)](x, out := torch.full_like(x, -1), 0)
     assert torch.equal(out, x * 2)
 
 

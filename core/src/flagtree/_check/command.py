@@ -26,6 +26,11 @@ from flagtree._check.findings import Finding
 from flagtree.triton_compat.entering import CHECK_VARIABLE
 
 _PROGRESS_SECONDS = 2
+#: torch.compile's own launcher passes Triton by, and its workers return kernels without source.
+_INDUCTOR_SETTINGS = {
+    "TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER": "0",
+    "TORCHINDUCTOR_COMPILE_THREADS": "1",
+}
 
 
 def _read_targets(given: Sequence[str]) -> list[str]:
@@ -44,6 +49,7 @@ def _read_targets(given: Sequence[str]) -> list[str]:
 
 def _run(command: Sequence[str], targets: list[str], folder: Path, is_json: bool) -> int:
     settings = {CHECK_VARIABLE: str(folder), findings.TARGETS_VARIABLE: ",".join(targets)}
+    settings |= _INDUCTOR_SETTINGS
     output, shown = sys.stderr if is_json else None, 0
     with subprocess.Popen(command, env=os.environ | settings, stdout=output) as process:
         signal.signal(signal.SIGTERM, lambda *_: process.terminate())

@@ -14,6 +14,7 @@ from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime import autotuner, jit
 from triton.runtime.errors import OutOfResources, PTXASError
 
+from flagtree import BackendError
 from flagtree.triton_compat import launching, wrap
 
 #: The autotuner passes over a configuration that raises one of these.
@@ -161,6 +162,11 @@ def _load(watcher: Watcher, stock: Any, kernel: Any) -> None:
     # torch.compile, and others that launch a compiled kernel, never call `run`.
     warmup = vars(kernel).pop("flagtree_warmup", None)
     if kernel.module is None and not _running.get() and hasattr(kernel.src, "fn"):
+        if kernel.src.fn.fn is None:
+            raise BackendError(
+                f"{kernel.name} came from a worker of torch.compile without its source, "
+                "and cannot be checked: leave the option compile_threads at 1"
+            )
         watcher(*warmup or ([_recover_launch(kernel)], ()))
     stock(kernel)
 
