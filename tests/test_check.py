@@ -300,11 +300,12 @@ def test_a_program_that_runs_on_a_gpu(check, tmp_path, monkeypatch):
         for each in report["kernels"]
         if each["target"] == "nvidia:sm80"
     )
-    assert found == [
+    # How many configurations torch.compile tries is its own affair.
+    assert found[:5] == [
         ("double", "fits", False),
         ("double", "fits", True),
         ("product", "fits", False),
         ("product", "skipped by autotuning", False),
         ("triton_poi", "fits", False),
     ]
-    assert len(report["kernels"]) == 2 * len(found)
+    assert set(found[5:]) <= {found[4]} and len(report["kernels"]) == 2 * len(found)
