@@ -33,14 +33,14 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_PCH_INSTANTIATE_TEMPLATES ON)
 # Nearly all the time is spent in LLVM's code, so ours is tuned for quick builds.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG" CACHE STRING "")
 
 find_program(FLAGTREE_CCACHE ccache)
 if(FLAGTREE_CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER
-      "${CMAKE_COMMAND}" -E env CCACHE_SLOPPINESS=pch_defines,time_macros "${FLAGTREE_CCACHE}")
+      "${CMAKE_COMMAND}" -E env CCACHE_SLOPPINESS=pch_defines,time_macros
+      "CCACHE_BASEDIR=${CMAKE_BINARY_DIR}" "${FLAGTREE_CCACHE}")
 endif()
 
 # Generates, for `target`, each output from one TableGen file. Arguments after
@@ -67,10 +67,16 @@ function(flagtree_tablegen target source stem)
   add_dependencies(${target} ${name})
 endfunction()
 
+function(flagtree_use_precompiled_header target)
+  add_dependencies(${target} FlagTreePrecompiled)
+  target_compile_options(${target} PRIVATE "SHELL:-include-pch \"${FLAGTREE_PCH}\"")
+  set_property(SOURCE ${ARGN} APPEND PROPERTY OBJECT_DEPENDS "${FLAGTREE_PCH}")
+endfunction()
+
 function(flagtree_add_library name)
   add_library(${name} STATIC EXCLUDE_FROM_ALL ${ARGN})
   target_link_libraries(${name} PUBLIC FlagTreeBase)
-  target_precompile_headers(${name} REUSE_FROM FlagTreeBase)
+  flagtree_use_precompiled_header(${name} ${ARGN})
 endfunction()
 
 # flagtree_add_plugin(<python package>
