@@ -168,12 +168,18 @@ def test_a_kernel_that_the_host_refuses_is_still_checked(check):
 
 def test_the_other_limits_of_a_gpu(check):
     program = """
+    @triton.jit
+    def wide(x_ptr):
+        rows, columns, k = tl.arange(0, 512)[:, None], tl.arange(0, 256), tl.arange(0, 16)
+        a, b = tl.load(x_ptr + rows * 16 + k), tl.load(x_ptr + k[:, None] * 256 + columns)
+        tl.store(x_ptr + rows * 256 + columns, tl.dot(a, b))
     double[(1,)](x, 64, num_warps=64)
-    product[(0,)](x, 2, 512, num_warps=16, num_stages=1)
+    wide[(0,)](x, num_warps=8)
     """
     threads, tiles = check("nvidia:sm100", program, "--json", status=1)["kernels"]
     assert threads["cause"].endswith("kernels.py:4: it needs 2048 threads, of at most 1024")
-    assert tiles["status"] == "fails" and tiles["used_bytes"] > tiles["limit_bytes"]
+    assert (tiles["status"], tiles["memory"]) == ("fails", "tensor memory")
+    assert (tiles["used_bytes"], tiles["limit_bytes"]) == (512 * 256 * 4, 256 << 10)
 
 
 def test_a_large_tensor_in_a_tuple(check):
