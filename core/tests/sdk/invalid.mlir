@@ -51,6 +51,14 @@ tt.func @axis(%x: tensor<4xf32>) {
 
 // -----
 
+tt.func @other_without_mask(%p: tensor<4x!tt.ptr<f32>>, %other: tensor<4xf32>) {
+  // expected-error @+1 {{a mask where it has `other`}}
+  %0 = tt.load %p, , %other : tensor<4x!tt.ptr<f32>>
+  tt.return
+}
+
+// -----
+
 func.func @no_fallback(%base: i64, %guard: i1, %pad: f32) {
   // expected-error @+1 {{requires a fallback unless its guard is true}}
   %0 = tile.load %base strides[%base] from[%base] to[%base] pad %pad if %guard : tensor<4xf32>

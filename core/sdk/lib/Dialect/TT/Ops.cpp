@@ -204,6 +204,10 @@ LogicalResult MapOp::verifyRegions() {
                                          packed(getOutputs()));
 }
 
+LogicalResult LoadOp::verify() {
+  return expect(*this, getMask() || !getOther(), "a mask where it has `other`");
+}
+
 void LoadOp::getEffects(
     SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
   effects.emplace_back(MemoryEffects::Read::get());

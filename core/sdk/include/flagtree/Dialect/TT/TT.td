@@ -305,6 +305,7 @@ def TT_LoadOp : TT_Access<"load", "result", [AttrSizedOperandSegments,
   let results = (outs TT_Values:$result);
   let assemblyFormat = !strconcat("$ptr (`,` $mask^)? (`,` $other^)? ",
                                   TT_CacheFormat, " attr-dict `:` type($ptr)");
+  let hasVerifier = 1;
 }
 
 def TT_StoreOp : TT_Access<"store", "value", [MemoryEffects<[MemWrite]>]> {
