@@ -166,7 +166,8 @@ def run_passes(
 ) -> str:
     """Calls what `bindLowering` made, and adds what the passes recorded to `facts`."""
     text, recorded = lower(as_text(source), passes)
-    facts.update(json.loads(recorded))
+    new = json.loads(recorded)
+    facts.update(new, remarks=[*facts.get("remarks", ()), *new.get("remarks", ())])
     return text
 
 

@@ -1,6 +1,7 @@
 #include "flagtree/Python/Compiler.h"
 #include "flagtree/Plugin.h"
 #include "flagtree/Support/Facts.h"
+#include "flagtree/Support/Remarks.h"
 #include "flagtree/Support/Rewriting.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -32,14 +33,19 @@ void flagtree::raiseError(const char *name, const std::string &message) {
   throw py::error_already_set();
 }
 
-std::string
-flagtree::compileText(const std::string &text, const std::string &pipeline,
-                      const std::function<std::string(ModuleOp)> &finish) {
+/// `finish` also gets the remarks.
+static std::string
+compile(const std::string &text, const std::string &pipeline,
+        const DialectRegistry &dialects,
+        function_ref<std::string(ModuleOp, ArrayRef<Attribute>)> finish) {
+  using namespace flagtree;
   std::string result, errors;
   {
     py::gil_scoped_release release;
+    SetVector<Attribute> remarks;
     // A context's own threads would not survive a fork.
-    MLIRContext context(getRegistry(), MLIRContext::Threading::DISABLED);
+    MLIRContext context(dialects, MLIRContext::Threading::DISABLED);
+    collectRemarks(context, remarks);
     context.printOpOnDiagnostic(false);
     llvm::raw_string_ostream log(errors);
     ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
@@ -53,13 +59,20 @@ flagtree::compileText(const std::string &text, const std::string &pipeline,
         parseSourceString<ModuleOp>(text, &context, "<IR text>");
     if (module && succeeded(parsePassPipeline(pipeline, passes, log)) &&
         succeeded(passes.run(*module)))
-      result = finish(*module);
+      result = finish(*module, remarks.getArrayRef());
     else if (errors.empty())
       log << "a pass failed in '" << pipeline << "'";
   }
   if (!errors.empty())
     raiseError("CompileError", StringRef(errors).rtrim().str());
   return result;
+}
+
+std::string
+flagtree::compileText(const std::string &text, const std::string &pipeline,
+                      const std::function<std::string(ModuleOp)> &finish) {
+  return compile(text, pipeline, getRegistry(),
+                 [&](ModuleOp module, auto) { return finish(module); });
 }
 
 std::string flagtree::printModule(ModuleOp module) {
@@ -77,14 +90,19 @@ void flagtree::bindCompiler(py::module_ &module) {
 }
 
 void flagtree::bindLowering(py::module_ &module, const char *name,
-                            std::string (*print)(ModuleOp)) {
-  module.def(
-      name, [print](const std::string &text, const std::string &pipeline) {
-        std::string facts;
-        std::string lowered = compileText(text, pipeline, [&](ModuleOp result) {
-          facts = takeFacts(result);
-          return print(result);
-        });
-        return py::make_tuple(lowered, facts);
-      });
+                            std::string (*print)(ModuleOp),
+                            const DialectRegistry *dialects) {
+  module.def(name, [=](const std::string &text, const std::string &pipeline) {
+    const DialectRegistry &own = getRegistry();
+    std::string facts;
+    std::string lowered =
+        compile(text, pipeline, dialects ? *dialects : own,
+                [&](ModuleOp result, ArrayRef<Attribute> remarks) {
+                  for (Attribute remark : remarks)
+                    appendFact(result, "remarks", remark);
+                  facts = takeFacts(result);
+                  return print(result);
+                });
+    return py::make_tuple(lowered, facts);
+  });
 }

@@ -8,8 +8,26 @@ namespace json = llvm::json;
 
 static constexpr StringLiteral kFactsAttr = "flagtree.facts";
 
+static Operation *getModule(Operation *op) {
+  return isa<ModuleOp>(op) ? op : op->getParentOfType<ModuleOp>();
+}
+
+Attribute flagtree::getFact(Operation *op, StringRef name) {
+  auto facts = getModule(op)->getAttrOfType<DictionaryAttr>(kFactsAttr);
+  return facts ? facts.get(name) : nullptr;
+}
+
+int64_t flagtree::appendFact(Operation *op, StringRef name, Attribute value) {
+  SmallVector<Attribute> list;
+  if (auto earlier = dyn_cast_if_present<ArrayAttr>(getFact(op, name)))
+    llvm::append_range(list, earlier);
+  list.push_back(value);
+  recordFact(op, name, ArrayAttr::get(op->getContext(), list));
+  return list.size() - 1;
+}
+
 void flagtree::recordFact(Operation *kernel, StringRef name, Attribute value) {
-  Operation *module = kernel->getParentOp();
+  Operation *module = getModule(kernel);
   NamedAttrList facts(module->getAttrOfType<DictionaryAttr>(kFactsAttr));
   facts.set(name, value);
   module->setAttr(kFactsAttr, facts.getDictionary(module->getContext()));
@@ -27,6 +45,8 @@ void flagtree::recordLines(Operation *kernel, StringRef name,
 }
 
 static json::Value toJSON(Attribute attribute) {
+  if (auto flag = dyn_cast<BoolAttr>(attribute))
+    return flag.getValue();
   if (auto number = dyn_cast<IntegerAttr>(attribute))
     return number.getInt();
   if (auto text = dyn_cast<StringAttr>(attribute))

@@ -6,6 +6,7 @@
 #include <string>
 
 namespace mlir {
+class DialectRegistry;
 class ModuleOp;
 } // namespace mlir
 
@@ -26,9 +27,11 @@ std::string printModule(mlir::ModuleOp module);
 void bindCompiler(pybind11::module_ &module);
 
 /// Adds `name(text, pipeline)`, which returns what `print` makes of the result,
-/// and as JSON the facts that the passes recorded.
+/// and as JSON the facts that the passes recorded, with their `remarks`. The
+/// text is read with `dialects`, or else with those of `registerPlugin`.
 void bindLowering(pybind11::module_ &module, const char *name,
-                  std::string (*print)(mlir::ModuleOp) = printModule);
+                  std::string (*print)(mlir::ModuleOp) = printModule,
+                  const mlir::DialectRegistry *dialects = nullptr);
 
 /// Raises the exception class `name` of the `flagtree` package.
 [[noreturn]] void raiseError(const char *name, const std::string &message);

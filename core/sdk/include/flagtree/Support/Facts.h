@@ -11,6 +11,13 @@ namespace flagtree {
 void recordFact(mlir::Operation *kernel, llvm::StringRef name,
                 mlir::Attribute value);
 
+/// The fact `name` of the module around `op`, or null.
+mlir::Attribute getFact(mlir::Operation *op, llvm::StringRef name);
+
+/// Adds `value` to the array `name`, and returns its index there.
+int64_t appendFact(mlir::Operation *op, llvm::StringRef name,
+                   mlir::Attribute value);
+
 /// Records the source lines of the operations that match, in their order.
 void recordLines(mlir::Operation *kernel, llvm::StringRef name,
                  OpPredicate matches);
