@@ -34,8 +34,8 @@ def rms_norm(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
     return (wide * (wide.square().mean(-1, keepdim=True) + EPSILON).rsqrt()).to(x.dtype) * weight
 
 
-def attend(
-    q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool = True, window: int = 0
+def attention_scores(
+    q: torch.Tensor, k: torch.Tensor, causal: bool, window: int = 0
 ) -> torch.Tensor:
     """Over tokens x features. The queries are the last of the keys' tokens."""
     scores = q.float() @ k.float().mT * q.shape[-1] ** -0.5
@@ -45,7 +45,13 @@ def attend(
         scores = scores.masked_fill(age < 0, -torch.inf)
     if window:
         scores = scores.masked_fill(age >= window, -torch.inf)
-    return scores.softmax(-1) @ v.float()
+    return scores
+
+
+def attend(
+    q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool = True, window: int = 0
+) -> torch.Tensor:
+    return attention_scores(q, k, causal, window).softmax(-1) @ v.float()
 
 
 def dense_attention(
