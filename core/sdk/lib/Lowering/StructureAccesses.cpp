@@ -1,3 +1,4 @@
+#include "AccessRemarks.h"
 #include "Hazards.h"
 #include "flagtree/Analysis/Access.h"
 #include "flagtree/Dialect/TT/TT.h"
@@ -25,18 +26,22 @@ struct Window {
 };
 } // namespace
 
-static std::optional<Window> findWindow(ImplicitLocOpBuilder &b, Value pointers,
-                                        Value mask) {
+static std::optional<Window> findWindow(ImplicitLocOpBuilder &b,
+                                        Operation *access, Value mask) {
+  Value pointers = access->getOperand(0);
   if (!isTile(pointers))
     return std::nullopt;
   AccessAnalysis analysis(b);
   std::optional<StridedPointers> strided = analysis.getPointers(pointers);
   std::optional<Box> box =
       mask ? analysis.getBox(mask) : analysis.getWholeBox(getShape(pointers));
-  if (!strided || !box)
+  if (!strided || !box) {
+    remarkUndescribed(access, analysis, strided ? mask : pointers);
     return std::nullopt;
+  }
   const AffineTile &offsets = strided->offsets;
   Expr guard = offsets.guard & box->guard;
+  remarkGuard(access, analysis, mask, guard);
   if (guard.isZero())
     return std::nullopt;
   Value first = tt::AddPtrOp::create(b, strided->base, offsets.start);
@@ -82,9 +87,13 @@ static void buildFallback(ImplicitLocOpBuilder &b, Access access,
 
 static void structureLoad(ImplicitLocOpBuilder &b, tt::LoadOp load) {
   Type element = getElementTypeOrSelf(load.getType());
-  if (load.getIsVolatile() || !element.isIntOrFloat())
+  if (load.getIsVolatile() || !element.isIntOrFloat()) {
+    if (isTile(load))
+      remarkUnstructured(load, load.getIsVolatile() ? "it is volatile"
+                                                    : "it reads pointers");
     return;
-  std::optional<Window> window = findWindow(b, load.getPtr(), load.getMask());
+  }
+  std::optional<Window> window = findWindow(b, load, load.getMask());
   if (!window)
     return;
   Value other = load.getOther();
@@ -102,7 +111,7 @@ static void structureLoad(ImplicitLocOpBuilder &b, tt::LoadOp load) {
 }
 
 static void structureStore(ImplicitLocOpBuilder &b, tt::StoreOp store) {
-  std::optional<Window> window = findWindow(b, store.getPtr(), store.getMask());
+  std::optional<Window> window = findWindow(b, store, store.getMask());
   if (!window)
     return;
   auto structured =

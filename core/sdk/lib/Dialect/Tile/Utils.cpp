@@ -29,6 +29,21 @@ bool isSqueeze(Operation *op) {
          llvm::equal(sizes(op->getOperand(0)), sizes(op->getResult(0)));
 }
 
+bool isInFallback(Operation *op) {
+  return isa<tile::LoadOp, tile::StoreOp>(op->getParentOp());
+}
+
+StringRef describeAccess(Operation *op) {
+  return isa<tile::AtomicOp>(op) ? "atomic" : isWrite(op) ? "store" : "load";
+}
+
+std::string describeShape(ArrayRef<int64_t> shape) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  llvm::interleave(shape, stream, " x ");
+  return shape.size() == 1 ? text + "-element" : text;
+}
+
 bool isPointerArgument(Value value) {
   auto argument = dyn_cast<BlockArgument>(value);
   if (!argument || !argument.getOwner()->isEntryBlock())

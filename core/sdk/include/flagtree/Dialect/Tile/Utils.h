@@ -15,6 +15,15 @@ bool isReshape(mlir::Operation *op);
 /// Whether `op` is a reshape that only adds or drops dimensions of size 1.
 bool isSqueeze(mlir::Operation *op);
 
+/// Whether `op` is part of what a window does where its guard fails.
+bool isInFallback(mlir::Operation *op);
+
+/// For a remark: "load", "store" or "atomic".
+llvm::StringRef describeAccess(mlir::Operation *op);
+
+/// For a remark, such as "64 x 32" or "1024-element".
+std::string describeShape(llvm::ArrayRef<int64_t> shape);
+
 /// Whether `value` is an argument of a kernel, and an address.
 bool isPointerArgument(mlir::Value value);
 
