@@ -47,23 +47,14 @@ private:
 };
 } // namespace
 
-static py::tuple lowerToLLVMIR(const std::string &tileIR,
-                               const std::string &pipeline,
-                               const std::string &processor) {
-  int64_t scratchBytes = 0;
-  std::string llvmIR =
-      compileText(tileIR, pipeline, [&](mlir::ModuleOp module) {
-        if (auto bytes =
-                module->getAttrOfType<mlir::IntegerAttr>(kScratchBytesAttr))
-          scratchBytes = bytes.getInt();
-        return translateToLLVMIR(module, processor);
-      });
-  return py::make_tuple(llvmIR, scratchBytes);
+static std::string printLLVMIR(mlir::ModuleOp module) {
+  auto processor = module->getAttrOfType<mlir::StringAttr>(kProcessorAttr);
+  return translateToLLVMIR(module, processor ? processor.str() : "");
 }
 
 PYBIND11_MODULE(_native, module) {
   bindLowering(module, "lower");
-  module.def("lower_to_llvm_ir", lowerToLLVMIR);
+  bindLowering(module, "lower_to_llvm_ir", printLLVMIR);
   module.def("compile_to_object",
              [](const std::string &llvmIR, const std::string &processor) {
                std::string object;

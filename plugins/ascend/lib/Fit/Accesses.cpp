@@ -8,6 +8,20 @@ using namespace mlir;
 
 namespace flagtree::ascend {
 
+static void remarkCopy(Operation *access, const Window &window) {
+  if (int unit = window.findUnitDim(); unit >= 0)
+    remarkDone(access->getLoc(), "block copy",
+               "the " + describeAccess(access) +
+                   " copies memory that is contiguous along axis " +
+                   Twine(unit));
+  else if (countElements(window.shape) > 1)
+    remarkDeclined(access->getLoc(), "block copy",
+                   "the " + describeAccess(access) +
+                       " is a strided copy, as no dimension is known to have a "
+                       "stride of 1",
+                   "give the tile a dimension that is contiguous in memory");
+}
+
 Value Emitter::getRoot(Operation *access, Type element) {
   BlockArgument root = effects.getRoot(access);
   return root ? core.roots.lookup(root) : memory.getAnyRoot(element);
@@ -94,6 +108,7 @@ void Emitter::savePendingLoads(Operation *op, const Window *target,
 void Emitter::emitLoad(tile::LoadOp load) {
   orderAfterAliases(load);
   Window window = getWindow(load, getShape(load), scalar(load.getPadding()));
+  remarkCopy(load, window);
   Expr guard = scalar(load.getGuard());
   std::optional<Window> home;
   if (!load.getFallback().empty()) {
@@ -110,6 +125,11 @@ void Emitter::emitLoad(tile::LoadOp load) {
     window = choose(guard, window, *home, window.root);
   }
   if (plan.isLazy(load)) {
+    if (!plan.isSmall(window.shape))
+      remarkDone(load.getLoc(), "sub-tiles",
+                 "the " + describeShape(window.shape) +
+                     " tile is never on the chip as a whole: each use loads "
+                     "the parts that it needs");
     places[load] = {{}, window};
     pendingLoads.push_back({load, effects.getRoot(load), guard, home});
   } else {
@@ -126,12 +146,20 @@ void Emitter::emitStore(tile::StoreOp store) {
   Expr guard = scalar(store.getGuard());
   savePendingLoads(store, &window, guard);
   orderAfterAliases(store);
+  remarkCopy(store, window);
+  auto writeTo = [&](const Window &target) {
+    Shape chunk = write(target.onlyIf({b, core.isLead}), tile);
+    if (chunk != window.shape)
+      remarkDone(store.getLoc(), "sub-tiles",
+                 "the " + describeShape(window.shape) +
+                     " tile is computed and stored in " + describeShape(chunk) +
+                     " parts");
+  };
   if (store.getFallback().empty())
-    return write(window.onlyIf({b, core.isLead}), tile);
+    return writeTo(window);
   Window home =
       memory.allocate(window.shape, window.getElement(), window.findUnitDim());
-  write(choose(guard, window, home, window.root).onlyIf({b, core.isLead}),
-        tile);
+  writeTo(choose(guard, window, home, window.root));
   createIf(b, !guard, [&] {
     memory.barrier();
     scatterRuns(planFallback(store.getFallback().front(), window), {{}, home});

@@ -57,12 +57,15 @@ void Emitter::emitAtomic(tile::AtomicOp atomic) {
   Sizes shape = getShape(result);
   Block &update = atomic.getUpdate().front();
   Walk walk = planWalk(atomic, getElementTypeOrSelf(result));
+  remarkWalk(atomic, walk);
   SmallVector<Place, 1> inputs;
   for (Value input : atomic.getInputs())
     inputs.push_back(getPlaceForRuns(walk, input));
   savePendingLoads(atomic);
 
   if (!effects.needsExclusion()) {
+    remarkDone(atomic.getLoc(), "hardware atomic",
+               "the copy engine does the update");
     orderAfterAliases(atomic);
     // Whoever sees the update must see what this program stored before it.
     if (effects.mayFollow(atomic,
@@ -77,6 +80,12 @@ void Emitter::emitAtomic(tile::AtomicOp atomic) {
     });
   }
 
+  remarkDeclined(
+      atomic.getLoc(), "hardware atomic",
+      Twine("the atomic is a load and a store, ") +
+          (core.tickets ? "under a lock" : "and the kernel runs on one block"),
+      "the hardware serves a kernel whose atomics all add, or take a minimum "
+      "or a maximum, and whose results are unused");
   Window home =
       memory.allocate(shape.empty() ? Shape{1} : shape, walk.element, walk.dim);
   holdLock([&] {

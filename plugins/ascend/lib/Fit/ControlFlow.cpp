@@ -48,6 +48,8 @@ Emitter::Channel Emitter::openChannel(ValueRange sources, bool carriesTiles) {
   for (Value source : sources) {
     Type element = getElementTypeOrSelf(source);
     std::optional<Window> &home = channel.homes.emplace_back();
+    if (isLarge(source))
+      remarkSpill(getShape(source));
     if (!isTile(source))
       channel.types.push_back(element);
     else if (carriesTiles && !isLarge(source))
@@ -101,6 +103,12 @@ Values Emitter::emitFor(scf::ForOp loop, Value sum) {
     if (index == sumIndex) {
       initial.push_back(sum);
     } else if (isLarge(source) || (isTile(source) && nestsProduct(loop))) {
+      if (isLarge(source))
+        remarkSpill(getShape(source));
+      else
+        remarkDeclined(loop.getLoc(), "on chip",
+                       "the tiles that this loop carries are spilled to global "
+                       "memory, as an inner loop or branch has a tl.dot");
       write(homes[index] =
                 memory.allocate(getShape(source), getElementTypeOrSelf(source),
                                 -1, /*copies=*/2),

@@ -62,6 +62,10 @@ Value Emitter::multiply(Operation *dot, const Slice &part, Value sum) {
                          getElementBytes(dot->getOperand(0).getType());
   while (step > least && step * bytesPerStep > core.operandBytes)
     step /= 2;
+  remarkDone(dot->getLoc(), "cube unit",
+             "the product is computed in " +
+                 describeShape({part.sizes[rowDim], part.sizes[columnDim]}) +
+                 " parts, " + Twine(step) + " deep at a time");
 
   // Each operand's window, and whether the cube core may read it where it is.
   SmallVector<std::pair<Window, Expr>, 2> operands;
@@ -69,6 +73,10 @@ Value Emitter::multiply(Operation *dot, const Slice &part, Value sum) {
     std::optional<Window> window =
         depth == lhsShape.back() ? findWindow(operand) : std::nullopt;
     PendingLoad *load = window ? findPendingLoad(operand) : nullptr;
+    if (!window)
+      remarkDeclined(dot->getLoc(), "on chip",
+                     "an operand of the product is written to global memory "
+                     "first, which is where the cube unit reads");
     if (!load)
       operands.push_back({window ? *window : spill(operand), boolean(b, true)});
     else if (!load->root || effects.isWritten(load->root))
@@ -130,8 +138,11 @@ Value Emitter::multiply(Operation *dot, const Slice &part, Value sum) {
 
 void Emitter::emitDot(Operation *dot) {
   Value result = dot->getResult(0), sum = dot->getOperand(2);
-  if (scalars.contains(sum))
+  if (scalars.contains(sum)) {
+    remarkDone(dot->getLoc(), "cube unit",
+               "the sum stays in the cube unit's L0C until the loop ends");
     return scalars.map(result, multiply(dot, *accumulated, scalar(sum)));
+  }
   forEachProduct(result, boolean(b, false),
                  [&](const Slice &part, Value zeros) {
                    return multiply(dot, part, zeros);

@@ -124,6 +124,14 @@ void Emitter::setTensor(Value tile, Value tensor) {
                   next == b.getBlock()->begin() ? nullptr : &*std::prev(next)};
 }
 
+void Emitter::remarkSpill(Sizes shape) {
+  remarkDeclined(b.getLoc(), "on chip",
+                 "the " + describeShape(shape) +
+                     " tile is spilled to global memory",
+                 "a tile of up to " + Twine(plan.getLimit()) +
+                     " elements stays in the unified buffer");
+}
+
 void Emitter::define(ValueRange tiles,
                      function_ref<Values(const Slice &)> compute) {
   Sizes shape = getShape(tiles[0]);
@@ -133,6 +141,7 @@ void Emitter::define(ValueRange tiles,
       setTensor(tile, tensor);
     return;
   }
+  remarkSpill(shape);
   SmallVector<Window, 1> homes;
   for (Value tile : tiles)
     homes.push_back(memory.allocate(shape, getElementTypeOrSelf(tile)));
@@ -165,11 +174,12 @@ static Shape getChunkFor(const Window &window, int64_t limit) {
   return getChunk(chunk, limit);
 }
 
-void Emitter::write(const Window &target, Value tile) {
-  forEachChunk(b, target.shape, getChunkFor(target, plan.getLimit()),
-               [&](const Slice &part) {
-                 memory.store(target.slice(b, part), slice(tile, part)[0]);
-               });
+Shape Emitter::write(const Window &target, Value tile) {
+  Shape chunk = getChunkFor(target, plan.getLimit());
+  forEachChunk(b, target.shape, chunk, [&](const Slice &part) {
+    memory.store(target.slice(b, part), slice(tile, part)[0]);
+  });
+  return chunk;
 }
 
 void Emitter::copy(const Window &target, const Window &source) {

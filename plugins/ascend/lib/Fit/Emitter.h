@@ -94,7 +94,10 @@ private:
               llvm::function_ref<Values(const Slice &)> compute);
   /// Says that a tile, or a scalar, is in `window`. A small one is fetched.
   void defineFrom(mlir::Value source, const Window &window);
-  void write(const Window &target, mlir::Value tile);
+  /// Remarks that a tile of `shape` is in the spill area for its size.
+  void remarkSpill(Sizes shape);
+  /// Returns the shape of the sub-tiles in which it did so.
+  Shape write(const Window &target, mlir::Value tile);
   void copy(const Window &target, const Window &source);
   /// The window of a tile, if it has one or only rearranges one that does.
   std::optional<Window> findWindow(mlir::Value tile);
@@ -128,6 +131,7 @@ private:
   Walk planWalk(mlir::Operation *access, mlir::Type element,
                 int preferredDim = -1);
   Walk planFallback(mlir::Block &fallback, const Window &window);
+  static void remarkWalk(mlir::Operation *access, const Walk &walk);
   Run traceRun(const Walk &walk, mlir::ValueRange indices, int64_t size,
                bool needsUnitStride);
   void forEachRun(const Walk &walk, bool needsUnitStride,

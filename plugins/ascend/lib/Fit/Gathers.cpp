@@ -55,6 +55,23 @@ Emitter::Walk Emitter::planWalk(Operation *access, Type element,
   return walk;
 }
 
+void Emitter::remarkWalk(Operation *access, const Walk &walk) {
+  if (countElements(getShape(walk.addresses)) == 1)
+    return;
+  if (walk.dim >= 0)
+    remarkDone(access->getLoc(), "block copy",
+               "the " + describeAccess(access) +
+                   " is one copy for each evenly spaced run along axis " +
+                   Twine(walk.dim));
+  else
+    remarkDeclined(
+        access->getLoc(), "block copy",
+        "the " + describeAccess(access) +
+            " goes one element at a time, as its addresses or its mask are "
+            "irregular along every axis",
+        "give the tile an axis along which only tl.arange moves them");
+}
+
 Emitter::Walk Emitter::planFallback(Block &fallback, const Window &window) {
   Operation *access = fallback.getTerminator()->getPrevNode();
   for (Operation &op :
@@ -166,6 +183,7 @@ void Emitter::emitGather(tile::GatherOp gather) {
   Type element = getElementTypeOrSelf(result);
   orderAfterAliases(gather);
   Walk walk = planWalk(gather, element);
+  remarkWalk(gather, walk);
   // `flagtree-ascend-simplify-tiles` has made `other` the same in every lane.
   Value padding = gather.getOther();
   if (SplatElementsAttr splat; matchPattern(padding, m_Constant(&splat)))
@@ -209,6 +227,7 @@ void Emitter::emitGather(tile::GatherOp gather) {
 
 void Emitter::emitScatter(tile::ScatterOp scatter) {
   Walk walk = planWalk(scatter, getElementTypeOrSelf(scatter.getValue()));
+  remarkWalk(scatter, walk);
   Place source = getPlaceForRuns(walk, scatter.getValue());
   savePendingLoads(scatter);
   orderAfterAliases(scatter);

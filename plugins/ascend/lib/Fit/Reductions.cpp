@@ -107,6 +107,17 @@ void Emitter::emitReduce(tile::ReduceOp reduce) {
   int64_t axis = reduce.getAxis();
   Shape shape(getShape(reduce.getOperand(0))),
       chunk = getChunk(shape, plan.getLimit());
+  if (native)
+    remarkDone(reduce.getLoc(), "vector unit",
+               "the reduction is a built-in one");
+  else
+    remarkDeclined(reduce.getLoc(), "vector unit",
+                   "it has no such reduction, so this one is a tree of "
+                   "elementwise operations");
+  if (chunk != shape)
+    remarkDone(reduce.getLoc(), "sub-tiles",
+               "the " + describeShape(shape) + " tile is reduced in " +
+                   describeShape(chunk) + " parts");
   TypeRange elements = combiner.getTerminator()->getOperandTypes();
 
   auto fetch = [&](const Slice &part) {

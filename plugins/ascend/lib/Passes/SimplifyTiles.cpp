@@ -78,6 +78,10 @@ static bool isolateSum(Builder &b, Operation *dot) {
 static void simplifyDot(Builder &b, Operation *dot) {
   if (!isDot(dot) || isZero(dot->getOperand(2)) || isolateSum(b, dot))
     return;
+  remarkDeclined(
+      dot->getLoc(), "cube unit", "the vector unit adds the product to its sum",
+      "the cube unit keeps a sum to which a for loop only adds one product, if "
+      "the loop stores nothing and no other product feeds that one");
   Expr sum(b, dot->getOperand(2));
   dot->setOperand(2, sum.like(0));
   b.setInsertionPointAfter(dot);

@@ -102,7 +102,8 @@ class _Compilation:
                 raise OutOfResources(facts["spill_bytes"], MAX_SPILL_BYTES, "workspace of one core")
             try:
                 self._run_vendor(text)
-                metadata.update({"report_sites": [], **facts})
+                remarks = [*metadata.get("remarks", ()), *facts["remarks"]]
+                metadata.update({"report_sites": [], **facts}, remarks=remarks)
                 return text
             except OutOfResources as overflow:
                 limits["UB"] = facts["sub_tile_elements"]

@@ -4,6 +4,8 @@
 #include "Loops/FusionPlan.h"
 #include "Loops/View.h"
 #include "Passes/Passes.h"
+#include "flagtree/Dialect/Tile/Utils.h"
+#include "flagtree/Support/Remarks.h"
 #include "flagtree/Support/Types.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -1,6 +1,7 @@
 #include "Loops/FusionPlan.h"
 #include "flagtree/Dialect/Tile/Utils.h"
 #include "flagtree/Support/Queries.h"
+#include "flagtree/Support/Remarks.h"
 #include "flagtree/Support/Types.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -120,10 +121,23 @@ void FusionPlan::decide(Operation *op) {
                   return isInDeeperLoop(reader, op);
                 });
   readers[op] = loops;
-  if (isPointwise(op) && !tooDeep.contains(op) && !readAtRandom.contains(op) &&
-      llvm::all_of(op->getRegions(), isVectorizable) &&
-      (!isRepeated || costs[op].work <= kCheapWork))
+  if (!isPointwise(op))
+    return;
+  StringRef obstacle;
+  if (tooDeep.contains(op))
+    obstacle = "it ends a very long chain of operations";
+  else if (readAtRandom.contains(op))
+    obstacle = "its elements are picked by index";
+  else if (!llvm::all_of(op->getRegions(), isVectorizable))
+    obstacle = "it is computed one element at a time";
+  else if (isRepeated && costs[op].work > kCheapWork)
+    obstacle = "its readers would repeat costly work";
+  if (obstacle.empty())
     fused.insert(op);
+  else if (!isInFallback(op))
+    remarkDeclined(op->getLoc(), "fusion",
+                   "the " + describeShape(getShape(op->getResult(0))) +
+                       " tile is stored in a buffer, as " + obstacle);
 }
 
 FusionPlan::FusionPlan(Operation *kernel) {

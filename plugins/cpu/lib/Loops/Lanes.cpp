@@ -6,7 +6,15 @@ using namespace mlir;
 
 namespace flagtree::cpu {
 
+static void remarkLaneByLane(Operation *access) {
+  if (isTile(access->getOperand(0)) && !isInFallback(access))
+    remarkDeclined(access->getLoc(), "vectors",
+                   "the " + describeAccess(access) +
+                       " goes one element at a time");
+}
+
 void Emitter::emitGather(tile::GatherOp op) {
+  remarkLaneByLane(op);
   if (isTile(op))
     define(op);
   Type element = getElementTypeOrSelf(op.getType());
@@ -27,6 +35,7 @@ void Emitter::emitGather(tile::GatherOp op) {
 }
 
 void Emitter::emitScatter(tile::ScatterOp op) {
+  remarkLaneByLane(op);
   if (!isTile(op.getValue())) {
     Expr address = scalar(op.getAddresses());
     protectBorrows(
@@ -77,6 +86,7 @@ static Value updateAtomically(Builder &b, Value pointer, Type element,
 }
 
 void Emitter::emitAtomic(tile::AtomicOp op) {
+  remarkLaneByLane(op);
   if (isTile(op))
     define(op);
   Type element = getElementTypeOrSelf(op.getType());

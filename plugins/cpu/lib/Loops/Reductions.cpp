@@ -74,6 +74,14 @@ void Emitter::emitReduce(tile::ReduceOp op) {
                   : inOrder                 ? machine.loopLanes()
                                             : machine.widestLanes();
   lanes = chooseLanes(shape[laneDim], lanes);
+  if (lanes > 1)
+    remarkDone(op.getLoc(), "vectors",
+               "the reduction takes " + Twine(lanes) + " elements at a time");
+  else if (!isVectorizable(combiner))
+    remarkDeclined(op.getLoc(), "vectors",
+                   "the reduction goes one element at a time, as its combiner "
+                   "is more than arithmetic",
+                   "in the combiner, write tl.where for `if`");
   for (Value result : op.getResults())
     if (isTile(result))
       define(result);

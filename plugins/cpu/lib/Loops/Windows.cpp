@@ -25,6 +25,21 @@ struct Emitter::Window {
     return rowSize() == 1 ? guard : guard & (strides[laneDim()] == 1);
   }
 
+  /// Returns true if `access` has remarked that its rows may be strided.
+  bool remarkIfStrided(Operation *access) const {
+    std::optional<int64_t> stride = strides[laneDim()].getConstant();
+    if (rowSize() == 1 || stride == 1)
+      return false;
+    std::string cause =
+        stride ? "is " + std::to_string(*stride) : "is not known to be 1";
+    remarkDeclined(
+        access->getLoc(), "vectors",
+        "the stride of the " + describeAccess(access) + "'s last dimension " +
+            cause + ", and strided rows are copied through a buffer",
+        "make the tile's last dimension the one that is contiguous in memory");
+    return true;
+  }
+
   View::Head getHead(Expr length) const {
     Values steps(ArrayRef<Expr>{strides});
     steps[laneDim()] = base.like(1);
@@ -118,7 +133,17 @@ void Emitter::emitLoad(tile::LoadOp op) {
   bool canMask = machine.masks(getElementBits(window.type));
 
   Expr borrowed = index(0), isRead = !window.guard;
-  if (auto writes = plan.getWritesWhileBorrowed(op)) {
+  auto writes = plan.getWritesWhileBorrowed(op);
+  if (!window.remarkIfStrided(op))
+    remarkDone(
+        op.getLoc(), "vectors",
+        Twine("the load's rows are contiguous, and ") +
+            (writes ? "a full tile is read in place"
+             : plan.isReadAtRandom(op)
+                 ? "are copied to a buffer, as elements are picked by index"
+                 : "are copied to a buffer, as memory may change before their "
+                   "last use"));
+  if (writes) {
     Expr canBorrow = window.hasContiguousRows();
     for (auto [dim, size] : llvm::enumerate(getShape(tile))) {
       canBorrow = canBorrow & (window.lower[dim] == 0);
@@ -206,6 +231,11 @@ void Emitter::emitStore(tile::StoreOp op) {
   }
   int dim = window.laneDim();
   int64_t lanes = chooseLanes(window.rowSize(), machine.loopLanes());
+  if (!window.remarkIfStrided(op) && lanes > 1)
+    remarkDone(
+        op.getLoc(), "vectors",
+        "the store's rows are contiguous, and are computed and written " +
+            Twine(lanes) + " elements at a time");
   Expr isDirect =
       window.hasContiguousRows() & ((lower[dim] & (lanes - 1)) == 0);
   Expr direct = isDirect.select(upper[dim] & -lanes, index(0));

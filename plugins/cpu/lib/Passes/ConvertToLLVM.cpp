@@ -34,8 +34,11 @@ static void returnOnFailure(Builder &b, cf::AssertOp check) {
 
 namespace {
 struct ConvertToLLVM : impl::ConvertToLLVMBase<ConvertToLLVM> {
+  using Base::Base;
+
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    module->setAttr(kProcessorAttr, StringAttr::get(&getContext(), processor));
     OpPassManager branches(ModuleOp::getOperationName());
     branches.addPass(createSCFToControlFlowPass());
     if (failed(runPipeline(branches, module)))

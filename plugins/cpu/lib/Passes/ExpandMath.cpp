@@ -3,6 +3,7 @@
 #include "Runtime/Libdevice.h"
 #include "Support/Builders.h"
 #include "flagtree/Dialect/Tile/Tile.h"
+#include "flagtree/Support/Remarks.h"
 #include "flagtree/Support/Rewriting.h"
 
 #include "mlir/Dialect/Math/Transforms/Passes.h"
@@ -92,8 +93,15 @@ struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
         return;
       if (Value expanded = expandInline(b, op))
         return replaceOp(op, expanded);
-      if (findLibdeviceFunction(getLibdeviceName(op)))
+      if (findLibdeviceFunction(getLibdeviceName(op))) {
+        if (getLanes(op->getResult(0)) > 1)
+          remarkDeclined(op->getLoc(), "vectors",
+                         getLibdeviceName(op) +
+                             " is a library call for each element",
+                         "in fp32, exp, exp2, log, log2, sin, cos, tanh and "
+                         "erf work on vectors");
         return replaceOp(op, callPerLane(b, op));
+      }
       op->emitError("the function '")
           << getLibdeviceName(op) << "' is not supported on the CPU";
       signalPassFailure();

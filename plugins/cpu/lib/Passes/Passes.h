@@ -14,7 +14,8 @@ namespace flagtree::cpu {
 #define GEN_PASS_DECL
 #include "Passes.h.inc"
 
-constexpr llvm::StringLiteral kScratchBytesAttr = "flagtree.scratch_bytes";
+/// On a module of the LLVM dialect: the processor that it is for.
+constexpr llvm::StringLiteral kProcessorAttr = "flagtree.processor";
 
 } // namespace flagtree::cpu
 

@@ -35,7 +35,7 @@ def EmitLoops : Pass<"flagtree-cpu-emit-loops", "::mlir::ModuleOp"> {
 def PlanScratch : Pass<"flagtree-cpu-plan-scratch", "::mlir::ModuleOp"> {
   let summary = "Move buffers off the stack, sharing space where lives allow";
   let description = [{
-    Records the total in the module's attribute `flagtree.scratch_bytes`.
+    Records the total as the fact `shared`.
   }];
 }
 
@@ -48,6 +48,8 @@ def ExpandMath : Pass<"flagtree-cpu-expand-math", "::mlir::ModuleOp"> {
 
 def ConvertToLLVM : Pass<"flagtree-cpu-convert-to-llvm", "::mlir::ModuleOp"> {
   let summary = "Lower to the LLVM dialect; a failed assertion returns its text";
+  let options = [Option<"processor", "processor", "std::string", "",
+                        "What the result is to be optimised for">];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::ub::UBDialect",
                            "::mlir::cf::ControlFlowDialect"];
 }

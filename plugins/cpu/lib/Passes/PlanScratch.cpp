@@ -2,6 +2,7 @@
 #include "Runtime/KernelABI.h"
 #include "Support/Builders.h"
 #include "flagtree/Support/Arena.h"
+#include "flagtree/Support/Facts.h"
 #include "flagtree/Support/Rewriting.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -35,8 +36,8 @@ struct PlanScratch : impl::PlanScratchBase<PlanScratch> {
                                       scratch, ValueRange(start))
                       .getResult());
       }
-      getOperation()->setAttr(
-          kScratchBytesAttr,
+      recordFact(
+          kernel, "shared",
           mlir::Builder(&getContext()).getI64IntegerAttr(arena.getSize()));
     }
   }

@@ -6,7 +6,15 @@ from typing import Any
 
 from triton.backends.compiler import GPUTarget
 
-from flagtree.compiler import Options, Stage, TileBackend, as_text, digest_code, make_tile_stage
+from flagtree.compiler import (
+    Options,
+    Stage,
+    TileBackend,
+    as_text,
+    digest_code,
+    make_tile_stage,
+    run_passes,
+)
 from flagtree_cpu import _native, instruction_sets
 
 
@@ -37,7 +45,7 @@ class CpuBackend(TileBackend):
             f"flagtree-define-arithmetic{{fuse-multiply-add={options.enable_fp_fusion}}}",
             "flagtree-cpu-expand-math",
             "cse",
-            "flagtree-cpu-convert-to-llvm",
+            f"flagtree-cpu-convert-to-llvm{{processor={isa.processor}}}",
         ]
 
     def get_stages(self, options: Options) -> list[tuple[str, Stage]]:
@@ -45,10 +53,7 @@ class CpuBackend(TileBackend):
 
         def make_llvm_ir(tile_ir: object, metadata: dict[str, Any]) -> str:
             pipeline = ",".join(self._get_loop_passes(options))
-            llvm_ir, metadata["shared"] = _native.lower_to_llvm_ir(
-                as_text(tile_ir), pipeline, processor
-            )
-            return llvm_ir
+            return run_passes(_native.lower_to_llvm_ir, tile_ir, pipeline, metadata)
 
         def make_object(llvm_ir: object, metadata: dict[str, Any]) -> bytes:
             return _native.compile_to_object(as_text(llvm_ir), processor)

@@ -1,7 +1,7 @@
 // RUN: flagtree-opt %s -flagtree-cpu-plan-scratch | FileCheck %s
 
 // The first buffer lives on through the `select`. The third takes the second's place.
-// CHECK: flagtree.scratch_bytes = 256
+// CHECK: shared = 256
 // CHECK: llvm.getelementptr %arg1[%c0_i64]
 // CHECK: llvm.getelementptr %arg1[%c128_i64]
 // CHECK: llvm.getelementptr %arg1[%c128_i64_

@@ -102,8 +102,26 @@ static Expr isPrefix(Expr stride, Expr begin, Expr end) {
   return (stride == kHalfBytes) & (begin == 0) & (end > 0);
 }
 
+template <typename Op> static void remarkLanes(Op window, Axis lanes) {
+  if (!lanes)
+    return;
+  if (isConstantIntValue(window.getStrides()[lanes.dim], 1))
+    remarkDone(window.getLoc(), "vectors",
+               "the " + describeAccess(window) + " moves " +
+                   Twine(lanes.extent) +
+                   " contiguous elements at a time in each thread");
+  else
+    remarkDeclined(
+        window.getLoc(), "vectors",
+        "the stride of the " + describeAccess(window) + " along axis " +
+            Twine(lanes.dim) +
+            " is not known to be 1, and strided rows go one lane at a time",
+        "make the tile's last dimension the one that is contiguous in memory");
+}
+
 void Emitter::emitLoad(tile::LoadOp load) {
   Stored target = reserve(load, chooseLayout(load));
+  remarkLanes(load, target.layout.lanes);
   Value padding = scalar(load.getPadding());
   forEachFragment(b, target.shape, target.layout, [&](const Fragment &part) {
     Value to = target.locate(b, part.origin);
@@ -146,30 +164,28 @@ void Emitter::emitStore(tile::StoreOp store) {
   Value tile = store.getValue();
   if (!isFloat(tile))
     return (void)refuse(store, kOnlyHalves);
-  forEachFragment(
-      b, getShape(tile),
-      findContiguousLayout(getShape(tile), store.getStrides()),
-      [&](const Fragment &part) {
-        Value vector = getPlace(b, evaluate(tile, part));
-        Row row = findRow(store, part, kHalfBytes);
-        createIf(b, isInside(part) & (row.begin < row.end), [&] {
-          createIfElse(
-              b, isPrefix(row.stride, row.begin, row.end),
-              [&] {
-                StoreOp::create(b, vector, pointers[store], row.address >> 1,
-                                (i32(b, 1) << row.end) - 1);
-              },
-              [&] {
-                // All threads must ask for the same lane at once.
-                createLoop(
-                    i32(b, 0), i32(b, part.lanes.extent), 1, [&](Expr lane) {
-                      storeElement(store, row.address + row.stride * lane,
-                                   (lane >= row.begin) & (lane < row.end),
-                                   getLane(b, vector, lane));
-                    });
-              });
-        });
-      });
+  Layout layout = findContiguousLayout(getShape(tile), store.getStrides());
+  remarkLanes(store, layout.lanes);
+  forEachFragment(b, getShape(tile), layout, [&](const Fragment &part) {
+    Value vector = getPlace(b, evaluate(tile, part));
+    Row row = findRow(store, part, kHalfBytes);
+    createIf(b, isInside(part) & (row.begin < row.end), [&] {
+      createIfElse(
+          b, isPrefix(row.stride, row.begin, row.end),
+          [&] {
+            StoreOp::create(b, vector, pointers[store], row.address >> 1,
+                            (i32(b, 1) << row.end) - 1);
+          },
+          [&] {
+            // All threads must ask for the same lane at once.
+            createLoop(i32(b, 0), i32(b, part.lanes.extent), 1, [&](Expr lane) {
+              storeElement(store, row.address + row.stride * lane,
+                           (lane >= row.begin) & (lane < row.end),
+                           getLane(b, vector, lane));
+            });
+          });
+    });
+  });
   FenceOp::create(b);
 }
 

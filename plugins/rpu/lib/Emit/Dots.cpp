@@ -79,6 +79,10 @@ void Emitter::emitDot(Operation *dot) {
     return (void)refuse(dot, "the RPU's matrix unit only multiplies floats");
   Sizes shape = getShape(result);
   bool isWide = staysWide(result);
+  remarkDone(dot->getLoc(), "matrix unit",
+             Twine("the product accumulates in fp32, and ") +
+                 (isWide ? "its sum stays fp32 for the next one"
+                         : "is then rounded to fp16"));
   Stored target = isWide && stored.lookup(seed).isWide
                       ? stored[seed]
                       : Stored::allocate(b, shape, getSumLayout(shape), isWide);

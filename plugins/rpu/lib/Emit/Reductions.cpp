@@ -99,8 +99,17 @@ bool Emitter::emitReduce(tile::ReduceOp reduce) {
   if (reduce->getNumResults() != 1 || !isFloat(result) ||
       !llvm::all_of(llvm::make_pointer_range(
                         reduce.getCombiner().front().without_terminator()),
-                    isVectorOperation))
+                    isVectorOperation)) {
+    remarkDeclined(reduce.getLoc(), "vectors",
+                   "the reduction goes one element at a time, as it is not "
+                   "plain arithmetic on one tile of floats");
     return false;
+  }
+  if (isFloatSum(reduce))
+    remarkDone(reduce.getLoc(), "matrix unit", "the sum accumulates in fp32");
+  else
+    remarkDone(reduce.getLoc(), "vectors",
+               "the reduction runs on the vector unit");
   Sizes shape = getShape(reduce->getOperand(0));
   Stored target = Stored::allocate(
       b, getShape(result), {Layout::getDense(getShape(result)).lanes, {}});

@@ -164,6 +164,15 @@ struct ComputeInHalf : impl::ComputeInHalfBase<ComputeInHalf> {
       return failure();
     OpBuilder types(kernel);
     recordLines(kernel, "narrowed", rounds);
+    kernel.walk<WalkOrder::PreOrder>([](Operation *op) {
+      if (!rounds(op))
+        return WalkResult::advance();
+      remarkDeclined(op->getLoc(), "fp32",
+                     "from this line on, fp32 values are held in fp16, the "
+                     "chip's only float",
+                     "keep them within 65,504");
+      return WalkResult::interrupt();
+    });
 
     SmallVector<int64_t> factors;
     for (BlockArgument argument : kernel.getArguments())

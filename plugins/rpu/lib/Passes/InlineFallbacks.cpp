@@ -34,9 +34,22 @@ static void inlineFallback(Builder &b, Access access) {
                 : takeFallback());
 }
 
+/// After this pass, a kernel's own gathers look like those of fallbacks.
+static void remarkLaneByLane(Operation *op) {
+  if (isa<tile::LoadOp>(op) && !isFloat(op->getResult(0)))
+    remarkDeclined(op->getLoc(), "vectors",
+                   "the load goes one element at a time, as the chip has no "
+                   "vectors of integers");
+  else if (isa<tile::GatherOp, tile::ScatterOp>(op) &&
+           isTile(op->getOperand(0)) && !isInFallback(op))
+    remarkDeclined(op->getLoc(), "vectors",
+                   "the " + describeAccess(op) + " goes one lane at a time");
+}
+
 namespace {
 struct InlineFallbacks : impl::InlineFallbacksBase<InlineFallbacks> {
   void runOnOperation() override {
+    getOperation()->walk(remarkLaneByLane);
     rewriteEach<tile::LoadOp>(getOperation(), inlineFallback<tile::LoadOp>);
     rewriteEach<tile::StoreOp>(getOperation(), inlineFallback<tile::StoreOp>);
   }

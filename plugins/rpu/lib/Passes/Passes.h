@@ -6,6 +6,7 @@
 #include "flagtree/Lowering/Passes.h"
 #include "flagtree/Support/Builders.h"
 #include "flagtree/Support/Facts.h"
+#include "flagtree/Support/Remarks.h"
 #include "flagtree/Support/Rewriting.h"
 #include "flagtree/Support/Types.h"
 
