@@ -27,11 +27,29 @@ def _run_check(arguments: argparse.Namespace) -> int:
     return check(arguments.command, arguments.target, arguments.json)
 
 
+def _run_explain(arguments: argparse.Namespace) -> int:
+    from flagtree._explain.command import explain
+
+    return explain(arguments.command, arguments.target, arguments.json)
+
+
 def _run_new(arguments: argparse.Namespace) -> int:
     from flagtree._new import write_plugin
 
     print(f"Wrote {write_plugin(arguments.name)}. Its README.md says how to build it.")
     return 0
+
+
+def _add_tool_arguments(tool: argparse.ArgumentParser, needs_target: bool) -> None:
+    tool.add_argument(
+        "--target",
+        action="append",
+        required=needs_target,
+        metavar="T[,T]",
+        help="such as ascend:910B2,nvidia:sm90,rpu",
+    )
+    tool.add_argument("--json", action="store_true", help="print the report as JSON")
+    tool.add_argument("command", nargs="+", metavar="COMMAND")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -51,16 +69,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         usage="%(prog)s --target T[,T] [--json] -- COMMAND",
         epilog="The exit status is 1 if the command fails, a kernel fails, or no kernel is seen.",
     )
-    check.add_argument(
-        "--target",
-        action="append",
-        required=True,
-        metavar="T[,T]",
-        help="such as ascend:910B2,nvidia:sm90,rpu",
-    )
-    check.add_argument("--json", action="store_true", help="print the report as JSON")
-    check.add_argument("command", nargs="+", metavar="COMMAND")
+    _add_tool_arguments(check, needs_target=True)
     check.set_defaults(run=_run_check)
+
+    explain = commands.add_parser(
+        "explain",
+        help="run a command, and show what the compiler did with each line of its kernels",
+        usage="%(prog)s [--target T[,T]] [--json] -- COMMAND",
+        epilog="Without --target, the kernels are those that ran. "
+        "The exit status is 1 if the command fails, or no kernel is seen.",
+    )
+    _add_tool_arguments(explain, needs_target=False)
+    explain.set_defaults(run=_run_explain)
 
     new = commands.add_parser("new", help="write a working plugin to start from")
     new.add_argument("name", metavar="NAME", help="of the backend; the folder is flagtree-NAME")

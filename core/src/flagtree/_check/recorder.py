@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import os
-import re
+import dataclasses
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from triton.runtime.errors import OutOfResources
 
 import flagtree
-from flagtree import _registry
-from flagtree._check import findings
-from flagtree._check.findings import FAILS, FITS, SKIPPED, Finding
+from flagtree._check.findings import FITS, TOOL, Finding
+from flagtree._tools import folder, targets
+from flagtree._tools.targets import FAILS, SKIPPED
 from flagtree.triton_compat import watching
-from flagtree.triton_compat.entering import CHECK_VARIABLE
 
 _GREATEST_OFFSET = 2**31 - 1
 _OVERFLOW = "a 32-bit offset may overflow, as a tensor spans over 2^31 elements"
@@ -34,34 +31,24 @@ def _reaches_far(value: Any) -> bool:
     return bool(span > _GREATEST_OFFSET)
 
 
-def _explain(error: Exception, launch: watching.Launch, finding: Finding) -> str:
-    if isinstance(error, OutOfResources) and error.name == "threads":
-        return f"{launch.place}: it needs {error.required} threads, of at most {error.limit}"
-    if isinstance(error, OutOfResources):
-        finding.memory = error.name
-        finding.used_bytes, finding.limit_bytes = error.required, error.limit
-        return f"{launch.place}: its tiles take too much {error.name}"
-    if isinstance(error, flagtree.CompileError) and re.match(r".+:\d+: ", str(error)):
-        return str(error)
-    return ": ".join(launch.locate(error))
-
-
 def _examine(launch: watching.Launch, name: str) -> tuple[Finding, Any]:
     """Also returns the metadata, if the kernel compiles."""
     finding, metadata = Finding(launch.name, launch.place, launch.constants, name), None
     try:
         kernel = launch.compile(flagtree.target(name))
         metadata = kernel.metadata
-        assessed = _registry.require(name.partition(":")[0]).assess(kernel)
+        assessed = targets.assess(name, kernel)
         finding.reached, finding.warnings = assessed.reached, list(assessed.warnings)
         if assessed.limit_bytes:
             finding.memory = assessed.memory
             finding.used_bytes, finding.limit_bytes = assessed.used_bytes, assessed.limit_bytes
-        if assessed.used_bytes > assessed.limit_bytes > 0:
-            raise OutOfResources(assessed.used_bytes, assessed.limit_bytes, assessed.memory)
+        targets.require_room(assessed)
     except Exception as error:
         finding.status = SKIPPED if isinstance(error, watching.SKIPPED_ERRORS) else FAILS
-        finding.cause = _explain(error, launch, finding)
+        finding.cause = targets.describe_failure(error, launch)
+        if isinstance(error, OutOfResources) and error.name != "threads":
+            finding.memory = error.name
+            finding.used_bytes, finding.limit_bytes = error.required, error.limit
     lines = getattr(metadata, "unstructured_accesses", ())
     finding.warnings += [f"{line}: {_SLOW}" for line in lines]
     return finding, metadata
@@ -76,8 +63,8 @@ def _find_narrow_offsets(launch: watching.Launch, compiled: Sequence[Any]) -> li
 
 
 def _examine_for_all(launch: watching.Launch, is_large: bool) -> list[Finding]:
-    targets = os.environ[findings.TARGETS_VARIABLE].split(",")
-    found, metadata = zip(*(_examine(launch, name) for name in targets), strict=True)
+    names = targets.get_requested(TOOL)
+    found, metadata = zip(*(_examine(launch, name) for name in names), strict=True)
     for line in _find_narrow_offsets(launch, metadata) if is_large else ():
         for finding in found:
             finding.warnings.append(f"{line}: {_OVERFLOW}")
@@ -87,14 +74,14 @@ def _examine_for_all(launch: watching.Launch, is_large: bool) -> list[Finding]:
 def _record(launches: Sequence[watching.Launch], arguments: tuple[Any, ...]) -> None:
     is_large = _reaches_far(arguments)
     key = f"{sorted(launch.key for launch in launches)}{is_large}"
-    if not (place := findings.claim(Path(os.environ[CHECK_VARIABLE]), key)):
+    if not (place := folder.claim(TOOL, key)):
         return
     found = [(one.key, each) for one in launches for each in _examine_for_all(one, is_large)]
     fitting = {each.target for _, each in found if each.status == FITS}
     for _, each in found:
         if each.status == SKIPPED and each.target not in fitting:
             each.status = FAILS
-    findings.save(place, found)
+    folder.save(place, [(key, dataclasses.asdict(each)) for key, each in found])
 
 
 def install() -> None:

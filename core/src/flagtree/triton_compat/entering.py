@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
 
-#: `flagtree check` sets this for its command, to the folder that takes the findings.
-CHECK_VARIABLE = "FLAGTREE_CHECK_FOLDER"
+#: Those that wrap a command. See `flagtree._tools`.
+TOOLS = ("check", "explain")
 EXTRA = "triton.language.extra"
 _ENTRY_POINT = "flagtree"
 _MATH = "triton.language.math"
@@ -24,6 +24,15 @@ _loading = threading.RLock()
 
 def requested_backend() -> str:
     return os.environ.get("FLAGTREE_BACKEND", "").strip().lower()
+
+
+def name_variable(tool: str, subject: str) -> str:
+    """One that `tool` sets for its command."""
+    return f"FLAGTREE_{tool.upper()}_{subject}"
+
+
+def _list_active_tools() -> list[str]:
+    return [tool for tool in TOOLS if os.environ.get(name_variable(tool, "FOLDER"))]
 
 
 def placeholder(base: type) -> type:
@@ -69,7 +78,7 @@ class _AwaitingFirstRead(ModuleType):
             found = self.backends = _BackendTable(found)
             sys.meta_path.insert(0, _AwaitingMath)
             sys.meta_path.append(_LanguageExtraFinder)
-            if os.environ.get(CHECK_VARIABLE):
+            if _list_active_tools():
                 sys.meta_path.insert(0, _AwaitingRuntime)
         return found
 
@@ -89,7 +98,7 @@ class _AwaitingMath:
 
 
 class _AwaitingRuntime:
-    """Starts `flagtree check`'s recorder as `import triton` ends, before any launch has begun."""
+    """Starts each active tool's recorder as `import triton` ends, before any launch has begun."""
 
     @classmethod
     def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
@@ -98,7 +107,8 @@ class _AwaitingRuntime:
         from importlib.util import find_spec
 
         sys.meta_path.remove(cls)
-        import_module("flagtree._check.recorder").install()
+        for tool in _list_active_tools():
+            import_module(f"flagtree._{tool}.recorder").install()
         return find_spec(name)
 
 

@@ -1,12 +1,15 @@
-"""Shows each launch of a kernel to a watcher."""
+"""Shows each launch of a kernel to any number of watchers."""
 
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
+import inspect
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Any
 
 from triton import compiler, knobs
@@ -19,6 +22,7 @@ from flagtree.triton_compat import launching, wrap
 
 #: The autotuner passes over a configuration that raises one of these.
 SKIPPED_ERRORS = (OutOfResources, CompileTimeAssertionFailure, PTXASError)
+_RUN_KEYWORDS = "grid", "warmup"
 #: The program's functions by their text, which is all that an error of the front end tells.
 _functions: dict[str, Any] = {}
 
@@ -30,6 +34,11 @@ class Launch:
     source: Any = None
     #: The active backend's, if it could compile the kernel.
     target: Any = None
+    #: The arguments of `JITFunction.run`. A kernel from `triton.compile` has none.
+    values: tuple[Any, ...] = ()
+    named: dict[str, Any] = field(default_factory=dict)
+    #: Whether `options` are all those of `target`, which has seen the arguments.
+    is_specialized: bool = False
 
     @property
     def name(self) -> str:
@@ -48,11 +57,41 @@ class Launch:
         names, constants = self.source.fn.arg_names, self.source.constants
         return {names[path[0]]: repr(value) for path, value in constants.items() if len(path) == 1}
 
+    def list_lines(self) -> dict[str, set[int]]:
+        """By file, the kernel's first: its lines, and those of the functions that it may call."""
+        lines: dict[str, set[int]] = {}
+        for function in _find_callees([self.source.fn, *self.source.constants.values()]):
+            first = function.starting_line_number
+            known = lines.setdefault(function.fn.__code__.co_filename, set())
+            known.update(range(first, first + len(function.raw_src)))
+        return lines
+
+    def specialize(self, target: Any) -> Launch:
+        """What the same call would compile on `target`. Follows `JITFunction.run`."""
+        if not self.named:
+            return self
+        launching.extend()
+        function, backend = self.source.fn, compiler.make_backend(target)
+        binders = vars(function).setdefault("flagtree_binders", {})
+        if target not in binders:
+            binders[target] = jit.create_function_from_signature(
+                function.signature, function.params, backend
+            )
+        named = {name: value for name, value in self.named.items() if name not in _RUN_KEYWORDS}
+        named |= self.options
+        bound = binders[target](*self.values, **named)
+        options, *signature = function._pack_args(backend, named, *bound)
+        source = function.ASTSource(function, *signature)
+        return Launch(dict(vars(options)), source, target, is_specialized=True)
+
     def compile(self, target: Any) -> Any:
-        _record_functions()
         # Metadata names lines, and Triton's cache key does not cover their file.
         source = launching.label_source(self.source, self.place)
-        return compiler.compile(source, target, dict(self.options))
+        compile_kernel, backend = compiler.compile, compiler.make_backend(target)
+        if self.is_specialized and hasattr(backend, "compile_for_launch"):
+            compile_kernel = functools.partial(backend.compile_for_launch, compiler.compile, None)
+        _record_functions()
+        return compile_kernel(source, target=target, options=dict(self.options))
 
     def locate(self, error: BaseException) -> tuple[str, str]:
         """The program's line that an error of compilation comes from, and its cause."""
@@ -73,6 +112,7 @@ class Launch:
 #: Takes launches of which one must work, and their arguments.
 Watcher = Callable[[Sequence[Launch], tuple[Any, ...]], None]
 
+_watchers: list[Watcher] = []
 _running: ContextVar[Launch | None] = ContextVar("running", default=None)
 #: While set, it takes the launches.
 _candidates: ContextVar[dict[str, Launch] | None] = ContextVar("candidates", default=None)
@@ -85,11 +125,42 @@ def _find_line(function: Any, number: int) -> str:
     return f"{function.fn.__code__.co_filename}:{first + number - 1}"
 
 
-def _run_kernel(watcher: Watcher, stock: Any, function: Any, /, *values: Any, **named: Any) -> Any:
-    others = {*function.arg_names, "grid", "warmup"}
+def _find_callees(roots: list[Any]) -> list[Any]:
+    """The Triton functions among `roots`, and all that those name. Triton's own are left out."""
+    found: dict[int, Any] = {}
+    for function in roots:
+        if not isinstance(function, jit.JITFunction) or id(function) in found:
+            continue
+        if found and str(function.__module__).startswith("triton.language"):
+            continue
+        found[id(function)] = function
+        names = function.fn.__code__.co_names
+        scopes = [function.fn.__globals__]
+        roots.extend(inspect.getclosurevars(function.fn).nonlocals.values())
+        for scope in scopes:
+            for value in (scope[name] for name in names if name in scope):
+                if not isinstance(value, ModuleType):
+                    roots.append(value)
+                elif all(vars(value) is not known for known in scopes):
+                    scopes.append(vars(value))
+    return list(found.values())
+
+
+def _show(launches: Sequence[Launch], arguments: tuple[Any, ...]) -> None:
+    for watcher in _watchers:
+        watcher(launches, arguments)
+
+
+def get_running() -> Launch | None:
+    """The call of `JITFunction.run` that is under way."""
+    return _running.get()
+
+
+def _run_kernel(stock: Any, function: Any, /, *values: Any, **named: Any) -> Any:
+    others = {*function.arg_names, *_RUN_KEYWORDS}
     options = {name: value for name, value in named.items() if name not in others}
     options["debug"] = bool(options.get("debug", function.debug) or knobs.runtime.debug)
-    launch, arguments = Launch(options), (*values, *named.values())
+    launch, arguments = Launch(options, values=values, named=named), (*values, *named.values())
     token = _running.set(launch)
     try:
         if isinstance(kernel := stock(function, *values, **named), compiler.CompiledKernel):
@@ -103,13 +174,14 @@ def _run_kernel(watcher: Watcher, stock: Any, function: Any, /, *values: Any, **
         if launch.source and (candidates := _candidates.get()) is not None:
             candidates[launch.key] = launch
         elif launch.source and not named["warmup"]:
-            watcher([launch], arguments)
+            _show([launch], arguments)
 
 
 def _compile(
     stock: Any, function: Any, key: str, types: Any, device: Any, constants: Any, options: Any,
     attrs: Any, warmup: bool,
 ) -> Any:  # fmt: skip
+    _record_functions()
     # Other chips may take a kernel that this one refuses.
     if launch := _running.get():
         launch.source = function.ASTSource(function, types, constants, attrs)
@@ -138,40 +210,57 @@ def _warm_up_configs(tuner: Any, values: Any, named: dict[str, Any]) -> None:
     tuner.nargs = None
 
 
-def _run_tuner(watcher: Watcher, stock: Any, tuner: Any, /, *values: Any, **named: Any) -> Any:
+def _replace_call(launch: Launch, values: tuple[Any, ...], named: dict[str, Any]) -> Launch:
+    changed = copy.copy(launch)
+    changed.values, changed.named = values, named
+    return changed
+
+
+def _run_tuner(stock: Any, self: Any, /, *values: Any, **named: Any) -> Any:
+    """While watchers run, `is_autotuner_running` finds the autotuner here by the name `self`."""
+    if not _watchers:
+        return stock(self, *values, **named)
     candidates: dict[str, Launch] = {}
-    groups = vars(tuner).setdefault("flagtree_groups", {})
-    token, choices = _candidates.set(candidates), len(tuner.cache)
+    groups = vars(self).setdefault("flagtree_groups", {})
+    token, choices = _candidates.set(candidates), len(self.cache)
     try:
-        return stock(tuner, *values, **named)
+        return stock(self, *values, **named)
     finally:
         # A choice that Triton remembers hides the configurations that another chip may take.
-        if len(candidates) == 1 and len(tuner.configs) > 1:
+        if len(candidates) == 1 and len(self.configs) > 1:
             (key,) = candidates
-            if key in groups and len(tuner.cache) == choices:
-                candidates = groups[key]
+            if key in groups and len(self.cache) == choices:
+                candidates = {
+                    name: _replace_call(each, values, named | each.named)
+                    for name, each in groups[key].items()
+                }
             else:
-                _warm_up_configs(tuner, values, named)
+                _warm_up_configs(self, values, named)
         _candidates.reset(token)
-        groups.update(dict.fromkeys(candidates, candidates))
+        # What is kept must not hold the program's tensors.
+        group = {
+            key: _replace_call(each, (), {k: v for k, v in each.named.items() if k not in named})
+            for key, each in candidates.items()
+        }
+        groups.update(dict.fromkeys(group, group))
         if candidates:
-            watcher(list(candidates.values()), (*values, *named.values()))
+            _show(list(candidates.values()), (*values, *named.values()))
 
 
-def _load(watcher: Watcher, stock: Any, kernel: Any) -> None:
+def _load(stock: Any, kernel: Any) -> None:
     # torch.compile, and others that launch a compiled kernel, never call `run`.
     warmup = vars(kernel).pop("flagtree_warmup", None)
     if kernel.module is None and not _running.get() and hasattr(kernel.src, "fn"):
         if kernel.src.fn.fn is None:
             raise BackendError(
                 f"{kernel.name} came from a worker of torch.compile without its source, "
-                "and cannot be checked: leave the option compile_threads at 1"
+                "and cannot be examined: leave the option compile_threads at 1"
             )
-        watcher(*warmup or ([_recover_launch(kernel)], ()))
+        _show(*warmup or ([recover_launch(kernel)], ()))
     stock(kernel)
 
 
-def _recover_launch(kernel: Any) -> Launch:
+def recover_launch(kernel: Any) -> Launch:
     """An option that has this backend's default is taken for one that was not given."""
     metadata = kernel.metadata
     defaults = compiler.make_backend(metadata.target).parse_options({})
@@ -180,8 +269,14 @@ def _recover_launch(kernel: Any) -> Launch:
     return Launch({name: getattr(metadata, name) for name in given}, kernel.src, metadata.target)
 
 
-def watch_launches(watcher: Watcher) -> None:
-    wrap(jit.JITFunction, "run", functools.partial(_run_kernel, watcher))
+@functools.cache
+def install() -> None:
+    wrap(jit.JITFunction, "run", _run_kernel)
     wrap(jit.JITFunction, "_do_compile", _compile)
-    wrap(autotuner.Autotuner, "run", functools.partial(_run_tuner, watcher))
-    wrap(compiler.CompiledKernel, "_init_handles", functools.partial(_load, watcher))
+    wrap(autotuner.Autotuner, "run", _run_tuner)
+    wrap(compiler.CompiledKernel, "_init_handles", _load)
+
+
+def watch_launches(watcher: Watcher) -> None:
+    install()
+    _watchers.append(watcher)

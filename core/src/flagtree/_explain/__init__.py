@@ -1,0 +1,1 @@
+"""`flagtree explain`: runs a command, and shows what the compiler did with each kernel's lines."""
