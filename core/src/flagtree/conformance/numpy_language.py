@@ -85,7 +85,7 @@ def language(program):
             raise Undefined
 
     def reduction(function):
-        return lambda x, axis: tile(function.reduce(np.asarray(x), axis), x.dtype)
+        return lambda x, axis=None: tile(function.reduce(np.asarray(x), axis), x.dtype)
 
     return SimpleNamespace(
         **{name: np.dtype(name) for name in INTEGERS + FLOATS},

@@ -1,29 +1,19 @@
 """Random kernels against NumPy. `FLAGTREE_SEEDS=start:stop` chooses which."""
 
-import os
-import runpy
-
 import numpy as np
 import pytest
 import torch
 
-from .exclusions import get_active_plugin
 from .generator import generate
 from .guard_pages import guarded
+from .seeded import define_kernel, get_missing_dtypes, get_seeds
 
-SEEDS = range(*map(int, os.environ.get("FLAGTREE_SEEDS", "0:200").split(":")))
 
-
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", get_seeds("0:200"))
 def test_generated_kernel(seed, tmp_path):
-    plugin = get_active_plugin()
-    generated = generate(seed, plugin.missing_dtypes if plugin else ())
+    generated = generate(seed, get_missing_dtypes())
     print(generated.source)
-    path = tmp_path / "generated.py"
-    path.write_text(
-        f"import triton\nimport triton.language as tl\n\n@triton.jit\n{generated.source}\n"
-    )
-    kernel = runpy.run_path(str(path))["kernel"]
+    kernel = define_kernel(generated.source, tmp_path)
 
     buffers = [guarded(torch.tensor(buffer)) for buffer in generated.buffers]
     pointers = [buffers[index][offset:] for index, offset in generated.pointers]
