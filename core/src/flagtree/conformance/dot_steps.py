@@ -103,8 +103,12 @@ class DotLoop:
         with w.block(head):
             w.emit(*lines, *self.advances)
 
+    def dot(self, a, b, total):
+        # Triton 3.6 does not take the type from an accumulator of integers.
+        return f"tl.dot({a}, {b}, {total}{', out_dtype=tl.int32' * self.w.is_integer})"
+
     def accumulate(self, a, b, total="acc"):
-        return self.w.pick(f"{total} = tl.dot({a}, {b}, {total})", f"{total} += tl.dot({a}, {b})")
+        return self.w.pick(f"{total} = {self.dot(a, b, total)}", f"{total} += tl.dot({a}, {b})")
 
     def product(self):
         w = self.w
@@ -131,7 +135,7 @@ class DotLoop:
         ]
         scale = " * ".join(factor() for factor in w.random.sample(factors, w.pick(1, 2)))
         if w.chance(0.25):
-            self.run([f"acc = tl.dot({a}, {b}, acc * tl.where({scale} < 0, -1, 1))"])
+            self.run(["acc = " + self.dot(a, b, f"acc * tl.where({scale} < 0, -1, 1)")])
         elif w.chance(0.25) and w.is_16_bit:
             self.run([self.accumulate(a, f"({b} * {scales(w.n)}[None, :]).to(tl.{w.dtype})")])
         else:

@@ -75,7 +75,7 @@ def _language(grid):
         pointer.memory.touch(pointer.offsets, 0, writes=False)
         return tile(pointer.memory.data.take(pointer.offsets))
 
-    def dot(a, b, acc=0):
+    def dot(a, b, acc=0, out_dtype=None):
         return tile(np.matmul(a, b, dtype=np.float32, casting="unsafe") + acc, a.dtype)
 
     def atomic_add(pointer, value, mask=True, sem=None):
