@@ -1,42 +1,36 @@
 // `flagtree_nvidia._native`.
 
+#include "Dialect/TTGIR.h"
 #include "Passes/Passes.h"
 #include "Runtime/Bindings.h"
+#include "Runtime/ReadPlan.h"
 #include "flagtree/Python/Compiler.h"
 
 using namespace flagtree;
 using namespace flagtree::nvidia;
 
-/// Returns the text, or none if nothing changed, and the launch plan.
-static auto rewrite(const std::string &ttir, const std::string &pipeline) {
-  std::map<std::string, std::vector<int64_t>> plan;
-  std::string text = compileText(ttir, pipeline, [&](mlir::ModuleOp module) {
-    for (mlir::NamedAttribute entry : module->getAttrDictionary()) {
-      llvm::StringRef name = entry.getName();
-      auto numbers = mlir::dyn_cast<mlir::DenseI64ArrayAttr>(entry.getValue());
-      if (!numbers || !name.consume_front(kPlanPrefix))
-        continue;
-      plan[name.str()] = numbers.asArrayRef();
-      module->removeAttr(entry.getName());
-    }
-    return plan.erase("rewritten") ? printModule(module) : "";
-  });
-  return std::pair(text, plan);
+/// Empty if no pass changed `module`, so that Triton can keep its own.
+static std::string printIfRewritten(mlir::ModuleOp module) {
+  return module->removeAttr(kRewrittenAttr) ? printModule(module) : "";
 }
 
 /// What the launcher takes each step of a plan to lie between.
-static auto boundSteps(const std::vector<int64_t> &steps,
+static auto boundSteps(const pybind11::dict &plan,
                        const std::vector<uint64_t> &arguments,
                        std::array<uint32_t, 3> grid) {
   std::vector<std::pair<int64_t, int64_t>> bounds;
-  for (Interval each : evaluate(steps, arguments, grid))
+  for (Interval each : evaluate(readPlan(plan).steps, arguments, grid))
     bounds.push_back({each.least, each.greatest});
   return bounds;
 }
 
 PYBIND11_MODULE(_native, module) {
-  module.def("rewrite", rewrite);
+  auto *ttgir = new mlir::DialectRegistry();
+  ttg::registerTTGIRDialects(*ttgir);
+  bindLowering(module, "rewrite_ttir", printIfRewritten);
+  bindLowering(module, "rewrite_ttgir", printIfRewritten, ttgir);
   module.def("bound_steps", boundSteps);
+  bindCubins(module);
   bindDevices(module);
   bindKernels(module);
   bindLaunchers(module);

@@ -7,11 +7,6 @@ from hypothesis import strategies as st
 
 from flagtree_nvidia import _native
 
-#: `Step::Kind`, in order.
-KINDS = [
-    "constant", "argument", "program", "programs", "below", "repeated", "add", "sub", "mul", "div",
-    "rem", "min", "max", "and", "or", "xor", "less", "equal", "select", "convert",
-]  # fmt: skip
 BITS, PROGRAMS = 8, 5
 
 
@@ -42,12 +37,12 @@ def test_bounds_enclose_every_program(arguments, constant, drawn):
     steps, values, integers = [], [], []
 
     def add(kind, operands, results, bits=BITS):
-        steps.extend([KINDS.index(kind), bits, *(3 * operands)[:3]])
+        steps.append({"kind": kind, "bits": bits, "operands": (3 * operands)[:3]})
         values.append(list(results))
         integers.extend([len(values) - 1] * (bits == BITS))
         return len(values) - 1
 
-    add("program", [0], range(PROGRAMS))
+    add("program_id", [0], range(PROGRAMS))
     add("constant", [constant], [constant] * PROGRAMS)
     for index, argument in enumerate(arguments):
         add("argument", [index], [argument] * PROGRAMS)
@@ -63,7 +58,9 @@ def test_bounds_enclose_every_program(arguments, constant, drawn):
             narrow = add(name, [x], (wrap(each, 4) for each in values[x]), bits=4)
             add(name, [narrow], values[narrow])
 
-    bounds = _native.bound_steps(steps, [each % 2**64 for each in arguments], (PROGRAMS, 1, 1))
+    bounds = _native.bound_steps(
+        {"steps": steps}, [each % 2**64 for each in arguments], (PROGRAMS, 1, 1)
+    )
     for (least, greatest), found in zip(bounds, values, strict=True):
         assert least <= min(found) and max(found) <= greatest
     assert bounds[:2] == [(0, PROGRAMS - 1), (constant, constant)]

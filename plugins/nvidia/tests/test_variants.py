@@ -3,7 +3,8 @@
 import random
 import struct
 
-from programs import EXAMPLES
+from flagtree import triton_compat
+from nvidia_programs import MATMUL
 
 ROWS = """
 @triton.jit{options}
@@ -15,23 +16,8 @@ def rows(pointer, width, unrelated):
 def launch(width, address=8192, unrelated=2):
     for _ in range(2):
         kernel = rows[(1,)](Tensor(address), width, unrelated)
-    assumed = kernel.metadata.launch_plan.get("relevant", [])
-    report({{"kernel": kernel.hash, "assumed": assumed[2::3]}})
-"""
-MATMUL = f"""
-import ast, linecache
-path = {str(EXAMPLES[0].with_name("matmul.py"))!r}
-tree = ast.parse(open(path).read())
-tree.body = [node for node in tree.body if getattr(node, "name", "") == "matmul_kernel"]
-exec(compile(tree, path, "exec"))
-
-def multiply(k, stride=512, block=128, **options):
-    kernel = matmul_kernel.fn[(1,)](
-        Tensor(8192), Tensor(16384), Tensor(32768), 64, 64, k, stride, 1, stride, 1, 64, 1,
-        block, block, 64, **options,
-    )
-    report("cp.async.bulk.tensor" in kernel.asm["ptx"])
-    return kernel
+    assumed = kernel.metadata.launch_plan.get("divisors", [])
+    report({{"kernel": kernel.hash, "assumed": [each["assumed"] for each in assumed]}})
 """
 
 
@@ -62,7 +48,7 @@ def test_do_not_specialize_is_honoured(calls):
 
 
 def test_operands_get_cached_tensor_maps(calls):
-    seen = calls(MATMUL + "multiply(512), multiply(512)")
+    seen = calls(MATMUL + "multiply(512), multiply(512)", FLAGTREE_NVIDIA_DISABLE="tma-stores")
     maps = [(each["address"], each["stride"], each["box"]) for each in seen[:2]]
     assert maps == [(8192, 1024, [64, 128]), (16384, 1024, [64, 64])]
     assert len(seen) == 6 and seen[3] is seen[5] is True
@@ -73,14 +59,19 @@ def test_launches_that_break_a_condition_get_plain_loads(calls):
 multiply(512), multiply(0), multiply(512, stride=-512), multiply(512, stride=2**26)
 multiply(512), multiply(512, disabled_passes=("tma",))
 """
-    uses_maps = [each for each in calls(MATMUL + program) if isinstance(each, bool)]
-    assert uses_maps == [True, False, False, False, True, False]
+    for disabled in ("", "schedule"):
+        seen = calls(MATMUL + program, FLAGTREE_NVIDIA_DISABLE=disabled)
+        # Only Triton's own schedule is told that the loop is not empty.
+        takes_empty = not disabled and triton_compat.release() >= (3, 6)
+        uses_maps = [each for each in seen if isinstance(each, bool)]
+        assert uses_maps == [True, takes_empty, False, False, True, False]
 
 
 def test_what_fits_stock_still_fits(calls):
     # Stock cannot pipeline these loads. With a buffer for each stage, they would not fit.
     program = "report(multiply(516, stride=516, num_stages=16).metadata.shared)"
-    assert 64 << 10 < calls(MATMUL + program)[-1] <= 200000
+    for disabled in ("", "schedule"):
+        assert 64 << 10 < calls(MATMUL + program, FLAGTREE_NVIDIA_DISABLE=disabled)[-1] <= 232448
 
 
 def test_the_multiplier_and_shift_divide(calls):

@@ -215,7 +215,7 @@ py::handle Launcher::launch(py::handle grid, py::handle stream,
   return launch.substitute;
 }
 
-void Launcher::operator()(const py::args &call) {
+py::handle Launcher::operator()(const py::args &call) {
   auto item = [&](size_t i) -> py::handle {
     return PyTuple_GET_ITEM(call.ptr(), i);
   };
@@ -233,4 +233,5 @@ void Launcher::operator()(const py::args &call) {
   if (!llvm::is_contained(launch.grid, 0u))
     start(launch);
   callHook(item(kExitHook), item(kLaunchMetadata));
+  return launch.substitute;
 }

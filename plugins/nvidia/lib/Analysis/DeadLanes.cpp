@@ -58,6 +58,24 @@ static bool areSameNumber(Value a, Value b) {
           first.getSExtValue() == second.getSExtValue());
 }
 
+/// `scalar + arange(first, ...)` in any width, as the two.
+static std::optional<std::pair<Value, int64_t>> matchLine(Value line) {
+  if (auto sum = line.getDefiningOp<arith::AddIOp>())
+    for (int side : {0, 1})
+      if (auto range = findScalar(sum->getOperand(side))
+                           .getDefiningOp<tt::MakeRangeOp>())
+        if (Value scalar = findScalar(sum->getOperand(1 - side));
+            !isTile(scalar))
+          return std::pair(scalar, int64_t(range.getStart()));
+  return std::nullopt;
+}
+
+static bool areSameLanes(Lanes a, Lanes b) {
+  a = findSource(a), b = findSource(b);
+  return a == b ||
+         (matchLine(a.first) && matchLine(a.first) == matchLine(b.first));
+}
+
 bool Tracer::isMaskedOff(Value mask, size_t dim, int depth) const {
   if (!mask || depth == 0)
     return false;
@@ -67,7 +85,7 @@ bool Tracer::isMaskedOff(Value mask, size_t dim, int depth) const {
            isMaskedOff(both.getRhs(), dim, depth - 1);
   auto comparison = mask.getDefiningOp<arith::CmpIOp>();
   return comparison && comparison.getPredicate() == arith::CmpIPredicate::slt &&
-         findSource({comparison.getLhs(), dim}) == findSource({index, 0}) &&
+         areSameLanes({comparison.getLhs(), dim}, {index, 0}) &&
          areSameNumber(comparison.getRhs(), limit);
 }
 

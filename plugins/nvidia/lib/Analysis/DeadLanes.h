@@ -7,6 +7,7 @@ namespace flagtree::nvidia {
 
 /// Whether the lanes of `tile` where `index >= limit` never reach memory.
 /// Both have one dimension, which lies along `dim`; `limit` is uniform.
+/// The caller makes sure that `index` fits in 32 bits.
 bool areLanesDead(mlir::Value tile, size_t dim, mlir::Value index,
                   mlir::Value limit);
 

@@ -7,6 +7,12 @@
 
 namespace flagtree::nvidia {
 
+/// Whether `op` itself may write memory, or order accesses to it.
+bool mayWrite(mlir::Operation *op);
+
+/// Whether `op` may depend on which block of the grid runs the program.
+bool mayAskForBlock(mlir::Operation *op);
+
 /// Whether Triton pipelines or specialises something in `op`. A branch around
 /// an access in such a loop would stop that, and a copy of the loop would
 /// double compile time.

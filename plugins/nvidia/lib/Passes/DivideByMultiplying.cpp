@@ -32,7 +32,12 @@ struct DivideByMultiplying
       return;
     SmallVector<Operation *> divisions;
     kernel.walk([&](Operation *op) {
-      if (isSignedTileDivision(op) &&
+      // A producer warp would wait for a scalar's division in each iteration.
+      bool isInDotLoop = isSchedulable(kernel) &&
+                         isa<arith::DivSIOp, arith::RemSIOp>(op) &&
+                         isa<scf::ForOp>(op->getParentOp()) &&
+                         !op->getBlock()->getOps<tt::DotOp>().empty();
+      if ((isSignedTileDivision(op) || isInDotLoop) &&
           getElementBits(op->getResult(0).getType()) == 32)
         divisions.push_back(op);
     });
@@ -53,13 +58,18 @@ struct DivideByMultiplying
       auto &[multiplier, shift] = constants[divisor];
       if (!multiplier) {
         plan.require(Expr(b, divisor) > 0);
-        multiplier = plan.derive(Derived::Multiplier, b.getI32Type(), divisor);
-        shift = plan.derive(Derived::Shift, b.getI32Type(), divisor);
+        multiplier =
+            plan.derive(AddedArgument::Multiplier, b.getI32Type(), divisor);
+        shift = plan.derive(AddedArgument::Shift, b.getI32Type(), divisor);
       }
+      recordRewrite(kernel, "division");
+      remarkDone(op->getLoc(), "division",
+                 "multiplies by a reciprocal that the launcher computes");
       // Granlund and Montgomery's signed division by an invariant integer.
       Expr x(b, op->getOperand(0));
       auto repeat = [&](Value scalar) {
-        return Expr(b, tt::SplatOp::create(b, x.getType(), scalar));
+        return Expr(b, isTile(x) ? tt::SplatOp::create(b, x.getType(), scalar)
+                                 : scalar);
       };
       Type i64 = b.getI64Type();
       Expr high = (x.to(i64) * repeat(multiplier).to(i64)) >> 32;

@@ -36,7 +36,7 @@ struct HalveReductions : impl::HalveReductionsBase<HalveReductions> {
       while (getShape(op->getOperand(0))[op.getAxis()] > 2)
         halve(b, op);
     });
-    recordRewrite(findKernel(getOperation()));
+    recordRewrite(findKernel(getOperation()), "repairs");
   }
 };
 } // namespace

@@ -1,4 +1,5 @@
 #include "Passes/Passes.h"
+#include "Schedule/Marks.h"
 
 using namespace mlir;
 
@@ -6,9 +7,19 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_OVERLAPLAUNCHES
 #include "Passes.h.inc"
 
-/// Only Triton 3.9 has operations for these instructions.
-static void createInstruction(ImplicitLocOpBuilder &b, StringRef text) {
-  createAssembly(b, text, "=r,~{memory}", /*isPure=*/false);
+/// The launcher overlaps only small grids. In a large one, the instructions
+/// would take as long as a short program does.
+static void createInstructions(ImplicitLocOpBuilder &b, bool releasesEarly) {
+  std::string text = llvm::formatv(
+      "{{ .reg .pred small; .reg .b32 x, y, z; .reg .b64 blocks; "
+      "mov.b32 x, %nctaid.x; mov.b32 y, %nctaid.y; mov.b32 z, %nctaid.z; "
+      "mul.lo.u32 y, y, z; mul.wide.u32 blocks, x, y; "
+      "setp.le.u64 small, blocks, {0}; @small griddepcontrol.wait; {1} } // $0",
+      kMostProgramsForOverlap,
+      releasesEarly ? "@small griddepcontrol.launch_dependents;" : "");
+  createAssembly(b, text, "=r,~{memory}", /*isPure=*/false)
+      .getDefiningOp()
+      ->setAttr(kLaunchWaitAttr, b.getUnitAttr());
 }
 
 static bool controlsDependents(Operation *op) {
@@ -32,11 +43,9 @@ struct OverlapLaunches : impl::OverlapLaunchesBase<OverlapLaunches> {
       return;
     auto b =
         ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &kernel.front());
-    createInstruction(b, "griddepcontrol.wait; // $0");
-    if (isShort)
-      createInstruction(b, "griddepcontrol.launch_dependents; // $0");
-    record(kernel, "overlaps", {isShort});
-    recordRewrite(kernel);
+    createInstructions(b, isShort);
+    recordFact(kernel, "releases_early", b.getBoolAttr(isShort));
+    recordRewrite(kernel, "pdl");
   }
 };
 } // namespace

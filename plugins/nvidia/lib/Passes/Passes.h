@@ -4,15 +4,24 @@
 #include "Analysis/Schedules.h"
 #include "Plan/LaunchPlan.h"
 #include "flagtree/Support/Queries.h"
+#include "flagtree/Support/Remarks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Pass/Pass.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace flagtree::nvidia {
 
 #define GEN_PASS_DECL
 #include "Passes.h.inc"
+
+/// Whether `prepare-schedule` has found that `specialize-warps` should run.
+inline bool isSchedulable(mlir::Operation *kernel) {
+  return getFact(kernel, "schedulable") != nullptr;
+}
 
 /// A line of PTX whose result is an `i32`.
 inline mlir::Value createAssembly(mlir::ImplicitLocOpBuilder &b,

@@ -15,6 +15,14 @@ def Threads : Option<"threads", "threads", "unsigned", "128",
 def ChecksSigns : Option<"checksSigns", "checks-signs", "bool", "true",
                          "Whether the launcher may be asked to check dividends">;
 
+def ChooseWarps : NvidiaPass<"choose-warps"> {
+  let summary = "Find out whether a kernel with 4 warps should have 8";
+  let description = [{
+    The fact `num_warps` says so. It follows from the shapes of the tiles alone,
+    so that no size of a tensor can change the order of a sum.
+  }];
+}
+
 def SpecializeAlignment : NvidiaPass<"specialize-alignment"> {
   let summary = "Tell Triton that 2, 4 or 8 divides the arguments where that matters";
   let description = [{
@@ -41,7 +49,59 @@ def UseTensorMaps : NvidiaPass<"use-tensor-maps"> {
     as the accelerator is not ordered with it.
   }];
   let options = [Option<"spelledAsTensor", "spelled-as-tensor", "bool", "true",
-                        "How this release of Triton writes a descriptor's type">];
+                        "How this release of Triton writes a descriptor's type">,
+                 Option<"mapsStores", "maps-stores", "bool", "true",
+                        "Whether a scheduled kernel may store through a tensor map">];
+}
+
+def MoveBases : NvidiaPass<"move-bases"> {
+  let summary = "Add the start of a misaligned tile to its pointer once, not to each offset";
+  let description = [{
+    In a loop, `row + (start + arange(0, n))` becomes `(row + start) + arange(0, n)`
+    where `n` divides `start`, so that the 32-bit sum cannot wrap. Each element's
+    access then needs no address of its own, only a constant offset.
+  }];
+  let options = [Threads];
+}
+
+def ExplainWidths : NvidiaPass<"explain-widths"> {
+  let summary = "Say in remarks how wide Triton will make each access, or why it cannot";
+  let options = [Threads];
+}
+
+def SinkReductions : NvidiaPass<"sink-reductions"> {
+  let summary = "Reduce once after a loop, and not in each iteration";
+  let description = [{
+        for i: total += sum(x[i])
+
+    becomes
+
+        for i: lanes += x[i]
+        total += sum(lanes)
+
+    so that the warps of a program no longer meet in every iteration. The order
+    of a sum then depends on the loop's bounds and the tile's layout, as before.
+  }];
+  let options = [Threads];
+}
+
+def StreamLoads : NvidiaPass<"stream-loads"> {
+  let summary = "Keep more loads in flight in loops without a dot";
+  let description = [{
+    A copy of the loop takes several iterations at a time, and starts all their
+    loads first. It runs for as long as no load would pass a store to the same
+    addresses, and the loop itself takes the rest.
+
+    Where registers do not allow that, one thread asks for the next contiguous
+    tile to be brought into the L2 cache.
+  }];
+  let options = [Threads,
+                 Option<"registers", "registers", "int64_t", "32",
+                        "How many of a thread's registers may wait for loads">,
+                 Option<"mostIterations", "most-iterations", "int64_t", "4",
+                        "How many iterations may be taken at a time">,
+                 Option<"prefetchBytes", "prefetch-bytes", "int64_t", "32768",
+                        "How far ahead to prefetch">];
 }
 
 def VersionFullTiles : NvidiaPass<"version-full-tiles"> {
@@ -97,6 +157,69 @@ def HalveReductions : NvidiaPass<"halve-reductions"> {
     At most one bit of a thread's number then moves along the axis, which older
     releases of Triton get right in any layout.
   }];
+}
+
+def PrepareSchedule : NvidiaPass<"prepare-schedule"> {
+  let summary = "Bring a kernel with dots in loops into the form that `specialize-warps` takes";
+  let description = [{
+    Early returns become `scf.if`, and a tile of pointers that a loop advances
+    becomes a scalar. Each load in such a loop is marked with the vector that
+    can be copied at once. The fact `schedulable` says whether to go on.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::ub::UBDialect"];
+}
+
+def OrderPrograms : NvidiaPass<"order-programs"> {
+  let summary = "Start with the programs whose loops are longest";
+  let description = [{
+    In causal attention, `program_id(0)` becomes `num_programs(0) - 1 -
+    program_id(0)`, so that the launch does not end with a few long programs.
+    `specialize-warps` then declines any kernel whose programs wait for others.
+  }];
+}
+
+def LoopOverPrograms : NvidiaPass<"loop-over-programs"> {
+  let summary = "Let each block run several programs of the grid, one after another";
+  let description = [{
+    The producer of `specialize-warps` then loads the next program's tiles while
+    the consumers store the last one's result. Programs are dealt out in turn,
+    so this is only for kernels whose loops are equally long in all of them.
+  }];
+}
+
+def SpecializeWarps : NvidiaPass<"specialize-warps"> {
+  let summary = "Move the loads of loops around dots into producer warps (on TritonGPU IR)";
+  let description = [{
+    The kernel's own warps become consumers:
+
+        for k: a = load(pa); acc = dot(a, w, acc)
+
+    turns into
+
+        producer: for k: wait(empty[k]); copy(pa, ring[k]); signal(full[k])
+        consumer: for k: wait(full[k]); acc = start dot(ring[k], w, acc)
+                         wait for the dot of k - 1; signal(empty[k - 1])
+
+    The producer repeats whatever leads to the addresses, loads of indices and
+    lengths too. Where it may read what the kernel has stored, it first waits
+    for the consumers.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
+                           "::mlir::scf::SCFDialect"];
+  let options = [Option<"mostBlocks", "most-blocks", "int64_t", "4",
+                        "The most blocks on a multiprocessor">,
+                 Option<"givenStages", "given-stages", "int64_t", "0",
+                        "A `num_stages` to keep to, or 0">,
+                 Option<"reservedBytes", "reserved-bytes", "int64_t", "0",
+                        "Shared memory to leave unused">,
+                 Option<"carriesDots", "carries-dots", "bool", "true",
+                        "Whether a dot may run on into the next iteration">,
+                 Option<"keepsAddresses", "keeps-addresses", "bool", "true",
+                        "Whether the producer may keep its addresses in registers">,
+                 Option<"isNewSpelling", "new-spelling", "bool", "false",
+                        "Whether this release of Triton has `ttg.barrier`, and gives the "
+                        "captures to the partitions and not to `ttg.warp_specialize`">];
 }
 
 def OverlapLaunches : NvidiaPass<"overlap-launches"> {

@@ -22,7 +22,7 @@ namespace {
 struct RuleOutEmptyLoops : impl::RuleOutEmptyLoopsBase<RuleOutEmptyLoops> {
   void runOnOperation() override {
     tt::FuncOp kernel = findKernel(getOperation());
-    if (!kernel || isScheduledByHand(kernel))
+    if (!kernel || isScheduledByHand(kernel) || isSchedulable(kernel))
       return;
     SmallVector<std::pair<scf::ForOp, Value>> loops;
     kernel.walk([&](scf::ForOp loop) {
@@ -42,7 +42,7 @@ struct RuleOutEmptyLoops : impl::RuleOutEmptyLoopsBase<RuleOutEmptyLoops> {
       // This changes nothing, and survives LLVM where an assumption does not.
       loop.setUpperBound(
           Expr(b, loop.getUpperBound()).max(Expr(b, loop.getLowerBound()) + 1));
-      recordRewrite(kernel);
+      recordRewrite(kernel, "empty-loops");
     }
     eraseDeadCode(kernel);
   }

@@ -59,6 +59,9 @@ static bool skipWhenFull(arith::SelectOp select, Operation *masked) {
   std::optional<Expr> isFull = AccessAnalysis(b).getFull(select.getCondition());
   if (!isFull || isFull->getConstant())
     return false;
+  remarkDone(
+      select.getLoc(), "selects",
+      "tl.where runs only in tiles that the edge of its condition crosses");
   Block *block = select->getBlock();
   auto finish = [&](IRMapping &copies) {
     if (masked != select)
@@ -85,7 +88,7 @@ namespace {
 struct SkipFullSelects : impl::SkipFullSelectsBase<SkipFullSelects> {
   void runOnOperation() override {
     tt::FuncOp kernel = findKernel(getOperation());
-    if (!kernel || isScheduledByHand(kernel))
+    if (!kernel || (isScheduledByHand(kernel) && !isSchedulable(kernel)))
       return;
     SmallVector<std::pair<arith::SelectOp, Operation *>> found;
     kernel.walk([&](arith::SelectOp select) {
@@ -99,7 +102,7 @@ struct SkipFullSelects : impl::SkipFullSelectsBase<SkipFullSelects> {
     llvm::SmallPtrSet<Operation *, 4> done;
     for (auto [select, masked] : found)
       if (done.insert(masked).second && skipWhenFull(select, masked))
-        recordRewrite(kernel);
+        recordRewrite(kernel, "selects");
     eraseDeadCode(kernel);
   }
 };

@@ -127,12 +127,14 @@ struct SpecializeAlignment
       if (!isUseful(most))
         continue;
       int64_t assumed = std::min(most, given);
-      record(kernel, "relevant", {int64_t(index), most, assumed});
+      recordEntry(
+          kernel, "divisors",
+          {{"argument", index}, {"greatest", most}, {"assumed", assumed}});
       if (assumed == 1)
         continue;
       kernel.setArgAttr(index, kDivisibilityAttr,
                         OpBuilder(kernel).getI32IntegerAttr(assumed));
-      recordRewrite(kernel);
+      recordRewrite(kernel, "alignment");
     }
     divisions.requireSigns();
     eraseDeadCode(kernel);

@@ -1,11 +1,11 @@
 #include "Analysis/Alignment.h"
 #include "Passes/Passes.h"
+#include "Passes/Versioning.h"
 #include "flagtree/Analysis/Access.h"
 #include "flagtree/Support/Builders.h"
 #include "flagtree/Support/Rewriting.h"
 #include "flagtree/Support/Types.h"
 
-#include "mlir/IR/Dominance.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 
@@ -14,23 +14,6 @@ using namespace mlir;
 namespace flagtree::nvidia {
 #define GEN_PASS_DEF_VERSIONFULLTILES
 #include "Passes.h.inc"
-
-/// `scalar` as it can be computed at the builder's insertion point, or null.
-static Value hoist(OpBuilder &b, Value scalar, IRMapping &copies,
-                   int depth = 256) {
-  if (copies.contains(scalar))
-    return copies.lookup(scalar);
-  if (DominanceInfo().properlyDominates(scalar, &*b.getInsertionPoint()))
-    return scalar;
-  Operation *op = scalar.getDefiningOp();
-  if (depth == 0 || !op || isTile(scalar) || op->getNumRegions() != 0 ||
-      !isPure(op) || !llvm::all_of(op->getOperands(), [&](Value operand) {
-        return bool(hoist(b, operand, copies, depth - 1));
-      }))
-    return {};
-  b.clone(*op, copies);
-  return copies.lookup(scalar);
-}
 
 namespace {
 /// An access that its mask makes narrow.
@@ -56,44 +39,26 @@ examine(Operation *op, const Alignment &alignment, int64_t threads) {
   return Candidate{op, getMask(op), *isFull};
 }
 
-/// Keeps LLVM from learning anything from a branch on `condition`, if `scope`
-/// selects floats. It would drop selections, and fuse what they separate.
-static Expr hide(Expr condition, Operation *scope) {
-  if (!holdsAny(scope, [](Operation *op) {
-        return isa<arith::SelectOp>(op) && isFloat(op->getResult(0));
-      }))
-    return condition;
-  Builder &b = condition.getBuilder();
-  Value word = condition.unsignedTo(b.getI32Type());
-  return Expr(b, createAssembly(b, "mov.b32 $0, $1;", "=r,r", /*isPure=*/true,
-                                word)) != 0;
-}
-
 /// Whether all masks of `candidates` hold that can be checked at the builder.
 /// Those are added to `masks`.
 static Expr checkMasks(Builder &b, ArrayRef<Candidate> candidates,
                        IRMapping &hoisted, SetVector<Value> &masks) {
   Expr allFull = boolean(b, true);
   for (const Candidate &candidate : candidates)
-    if (Value isFull = hoist(b, candidate.isFull, hoisted);
-        isFull && masks.insert(candidate.mask))
-      allFull = allFull & isFull;
-  return hide(allFull,
-              b.getBlock()->getParent()->getParentOfType<tt::FuncOp>());
+    if (Value isFull = hoist(b, candidate.isFull, hoisted); isFull) {
+      remarkDone(candidate.access->getLoc(), "full-tiles",
+                 "runs without its mask in tiles that are not at an edge");
+      if (masks.insert(candidate.mask))
+        allFull = allFull & isFull;
+    }
+  return hide(allFull);
 }
 
 static void dropTrueMasks(Block &block) {
   block.walk([](Operation *op) {
-    auto isTrue = [](Value mask) {
-      return mask && matchPattern(mask, m_One());
-    };
-    if (auto load = dyn_cast<tt::LoadOp>(op); load && isTrue(load.getMask())) {
-      load.getOtherMutable().clear();
-      load.getMaskMutable().clear();
-    } else if (auto store = dyn_cast<tt::StoreOp>(op);
-               store && isTrue(store.getMask())) {
-      store.getMaskMutable().clear();
-    }
+    if (isa<tt::LoadOp, tt::StoreOp>(op) && getMask(op) &&
+        matchPattern(getMask(op), m_One()))
+      dropMask(op);
   });
 }
 
@@ -119,16 +84,8 @@ static void copyUnmasked(Block &ragged, Block &full, ArrayRef<Value> masks,
 /// ragged one, if any of `candidates` can be checked at the start of a step.
 static bool splitTail(scf::ForOp loop, ArrayRef<Candidate> candidates) {
   Builder b(loop.getLoc(), loop);
-  Values initial{loop.getLowerBound()};
-  llvm::append_range(initial, loop.getInitArgs());
   SetVector<Value> masks;
-  auto head = scf::WhileOp::create(
-      b, TypeRange(ValueRange(initial)), initial,
-      [](OpBuilder &nested, Location location, ValueRange carried) {
-        Builder b(location, nested);
-        scf::ConditionOp::create(b, boolean(b, true), carried);
-      },
-      [](OpBuilder &, Location, ValueRange) {});
+  scf::WhileOp head = createHead(loop);
   b.setInsertionPoint(head.getConditionOp());
   Expr index(b, head.getBeforeArguments()[0]);
   IRMapping hoisted, copies;
@@ -137,7 +94,7 @@ static bool splitTail(scf::ForOp loop, ArrayRef<Candidate> candidates) {
       (index < loop.getUpperBound()) &
       checkMasks(b, candidates, hoisted, masks));
   if (masks.empty()) {
-    head.erase();
+    eraseHead(head, loop);
     return false;
   }
   copies.map(loop.getBody()->getArguments(), head.getAfterArguments());
@@ -146,8 +103,6 @@ static bool splitTail(scf::ForOp loop, ArrayRef<Candidate> candidates) {
   b.setInsertionPoint(head.getYieldOp());
   head.getYieldOp()->insertOperands(
       0, Value(Expr(b, head.getAfterArguments()[0]) + loop.getStep()));
-  loop.setLowerBound(head.getResult(0));
-  loop.getInitArgsMutable().assign(head.getResults().drop_front());
   return true;
 }
 
@@ -216,7 +171,7 @@ struct VersionFullTiles : impl::VersionFullTilesBase<VersionFullTiles> {
   }
 
   void noteChange() {
-    recordRewrite(function);
+    recordRewrite(function, "full-tiles");
     alignment.reset();
   }
 

@@ -80,7 +80,7 @@ static void withhold(Operation *op, ArrayRef<StringRef> facts) {
       op->setAttr(fact, OpBuilder(op).getI32TensorAttr(SmallVector<int32_t>(
                             getShape(result).size(), least)));
   }
-  recordRewrite(op->getParentOfType<tt::FuncOp>());
+  recordRewrite(op, "repairs");
 }
 
 static SmallVector<Axis> describe(Operation *op, const Alignment &alignment) {

@@ -73,12 +73,11 @@ static Interval combine(const Step &step, Interval x, Interval y, Interval z) {
   }
 }
 
-std::vector<Interval> evaluate(llvm::ArrayRef<int64_t> steps,
+std::vector<Interval> evaluate(llvm::ArrayRef<Step> steps,
                                llvm::ArrayRef<uint64_t> arguments,
                                llvm::ArrayRef<uint32_t> grid) {
   std::vector<Interval> values;
-  for (; !steps.empty(); steps = steps.drop_front(kStepWords)) {
-    Step step{Step::Kind(steps[0]), steps[1], {steps[2], steps[3], steps[4]}};
+  for (const Step &step : steps) {
     auto [x, y, z] = step.operands;
     auto exactly = [&](int64_t number) { values.push_back({number, number}); };
     if (step.kind == Step::Constant)

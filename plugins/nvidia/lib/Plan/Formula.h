@@ -5,6 +5,7 @@
 #define FLAGTREE_NVIDIA_PLAN_FORMULA_H
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
 
 #include <array>
 #include <vector>
@@ -44,26 +45,19 @@ struct Step {
     /// The same number in another width. One that does not fit may be anything.
     Convert,
   };
+  static constexpr llvm::StringLiteral kNames[] = {
+      "constant", "argument", "program_id", "num_programs", "below",
+      "repeated", "add",      "sub",        "mul",          "div",
+      "rem",      "min",      "max",        "and",          "or",
+      "xor",      "less",     "equal",      "select",       "convert"};
   Kind kind;
   int64_t bits;
   std::array<int64_t, 3> operands;
 };
 
-/// How many numbers a step is stored as.
-constexpr size_t kStepWords = 5;
-
-std::vector<Interval> evaluate(llvm::ArrayRef<int64_t> steps,
+std::vector<Interval> evaluate(llvm::ArrayRef<Step> steps,
                                llvm::ArrayRef<uint64_t> arguments,
                                llvm::ArrayRef<uint32_t> grid);
-
-/// An argument that the launcher adds, stored with the step that it is made of
-/// and the index of the pointer argument that it needs.
-enum class Derived : int64_t { TensorMap, Multiplier, Shift };
-constexpr size_t kDerivedWords = 3;
-
-/// A tensor map views all memory through a window of one tile. Its two outer
-/// coordinates, of `kWindowIndexBits` each, count steps of 16 bytes.
-constexpr int kWindowStepBits = 4, kWindowIndexBits = 30;
 
 } // namespace flagtree::nvidia
 

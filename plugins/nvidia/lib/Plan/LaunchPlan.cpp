@@ -9,18 +9,20 @@ namespace flagtree::nvidia {
 
 static constexpr unsigned kMaxDepth = 256;
 
-static ArrayRef<int64_t> getRecorded(Operation *kernel, StringRef name) {
-  auto list = kernel->getParentOp()->getAttrOfType<DenseI64ArrayAttr>(
-      (kPlanPrefix + name).str());
-  return list ? list.asArrayRef() : ArrayRef<int64_t>();
+void recordRewrite(Operation *op, StringRef name) {
+  Builder b(op);
+  op->getParentOfType<ModuleOp>()->setAttr(kRewrittenAttr, b.getUnitAttr());
+  auto earlier = dyn_cast_if_present<ArrayAttr>(getFact(op, "rewrites"));
+  if (!earlier || !llvm::is_contained(earlier, b.getStringAttr(name)))
+    appendFact(op, "rewrites", b.getStringAttr(name));
 }
 
-void record(Operation *kernel, StringRef name, ArrayRef<int64_t> numbers) {
-  SmallVector<int64_t> list(getRecorded(kernel, name));
-  llvm::append_range(list, numbers);
-  kernel->getParentOp()->setAttr(
-      (kPlanPrefix + name).str(),
-      DenseI64ArrayAttr::get(kernel->getContext(), list));
+int64_t recordEntry(Operation *kernel, StringRef name, NamedNumbers numbers,
+                    NamedAttrList others) {
+  Builder b(kernel);
+  for (auto [key, number] : numbers)
+    others.set(key, b.getI64IntegerAttr(number));
+  return appendFact(kernel, name, b.getDictionaryAttr(others));
 }
 
 tt::FuncOp findKernel(ModuleOp module) {
@@ -167,22 +169,28 @@ int64_t LaunchPlan::recordStep(int64_t index) {
   if (kind >= Step::Below)
     for (int64_t &operand : operands)
       operand = recordStep(operand);
-  nodes[index].recorded = getRecorded(kernel, "steps").size() / kStepWords;
-  record(kernel, "steps", {kind, bits, operands[0], operands[1], operands[2]});
+  Builder b(kernel);
+  NamedAttrList fields;
+  fields.set("kind", b.getStringAttr(Step::kNames[kind]));
+  fields.set("operands", b.getI64ArrayAttr(operands));
+  nodes[index].recorded =
+      recordEntry(kernel, "steps", {{"bits", bits}}, fields);
   return *nodes[index].recorded;
 }
 
 void LaunchPlan::require(Value condition) {
   if (!matchPattern(condition, m_One()))
-    record(kernel, "conditions", recordStep(*translate(condition)));
+    appendFact(kernel, "conditions",
+               Builder(kernel).getI64IntegerAttr(record(condition)));
 }
 
-Value LaunchPlan::derive(Derived kind, Type type, Value scalar,
-                         BlockArgument pointer) {
-  record(kernel, "derived",
-         {int64_t(kind), recordStep(*translate(scalar)),
-          pointer ? pointer.getArgNumber() : 0});
-  recordRewrite(kernel);
+Value LaunchPlan::derive(AddedArgument::Kind kind, Type type, Value scalar,
+                         NamedNumbers window) {
+  Builder b(kernel);
+  NamedAttrList fields;
+  fields.set("kind", b.getStringAttr(AddedArgument::kNames[kind]));
+  fields.set("step", b.getI64IntegerAttr(record(scalar)));
+  recordEntry(kernel, "arguments", window, fields);
   (void)kernel.insertArgument(kernel.getNumArguments(), type, {},
                               scalar.getLoc());
   return kernel.getArguments().back();

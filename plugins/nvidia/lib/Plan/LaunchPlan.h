@@ -1,26 +1,28 @@
-// What passes ask of the launcher: conditions to check, and arguments to add.
-// It is kept in attributes of the module, each a list of numbers.
+// How passes add to the launch plan: conditions to check, and arguments to add.
 
 #ifndef FLAGTREE_NVIDIA_PLAN_LAUNCHPLAN_H
 #define FLAGTREE_NVIDIA_PLAN_LAUNCHPLAN_H
 
-#include "Plan/Formula.h"
+#include "Plan/Plan.h"
 #include "flagtree/Dialect/TT/TT.h"
+#include "flagtree/Support/Facts.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 namespace flagtree::nvidia {
 
-constexpr llvm::StringLiteral kPlanPrefix = "flagtree.";
+constexpr llvm::StringLiteral kRewrittenAttr = "flagtree.rewritten";
 
-/// Appends `numbers` to the list `name` of the module around `kernel`.
-void record(mlir::Operation *kernel, llvm::StringRef name,
-            llvm::ArrayRef<int64_t> numbers);
+/// Says that a pass has changed the module around `op`, as the switch `name`
+/// allows. Otherwise Triton keeps its own.
+void recordRewrite(mlir::Operation *op, llvm::StringRef name);
 
-/// Says that a pass has changed the module. Otherwise Triton keeps its own.
-inline void recordRewrite(mlir::Operation *kernel) {
-  record(kernel, "rewritten", {});
-}
+using NamedNumbers = llvm::ArrayRef<std::pair<llvm::StringRef, int64_t>>;
+
+/// Adds an entry with `numbers` and `others` to the plan's list `name`, and
+/// returns its index.
+int64_t recordEntry(mlir::Operation *kernel, llvm::StringRef name,
+                    NamedNumbers numbers, mlir::NamedAttrList others = {});
 
 /// The module's public function, or null.
 tt::FuncOp findKernel(mlir::ModuleOp module);
@@ -34,12 +36,16 @@ public:
   /// Whether `scalar` is the same throughout a launch, and so known exactly.
   bool isFixed(mlir::Value scalar);
 
+  /// Has the launcher bound `scalar`, and returns the index of its step.
+  int64_t record(mlir::Value scalar) { return recordStep(*translate(scalar)); }
+
   /// Launches where `condition` may fail anywhere get another kernel.
   void require(mlir::Value condition);
 
-  /// Adds an argument of `type`, made of the fixed `scalar`.
-  mlir::Value derive(Derived kind, mlir::Type type, mlir::Value scalar,
-                     mlir::BlockArgument pointer = {});
+  /// Adds an argument of `type`, made of the fixed `scalar`. A tensor map also
+  /// needs the fields of its `window`.
+  mlir::Value derive(AddedArgument::Kind kind, mlir::Type type,
+                     mlir::Value scalar, NamedNumbers window = {});
 
 private:
   using Index = std::optional<int64_t>;

@@ -1,5 +1,4 @@
 #include "Runtime/Assumptions.h"
-#include "Plan/Formula.h"
 #include "Runtime/TensorMaps.h"
 
 #include "llvm/Support/MathExtras.h"
@@ -8,26 +7,19 @@ namespace flagtree::nvidia {
 
 /// A full cache starts again.
 static constexpr size_t kMaxCached = 1024;
-/// An argument, the greatest divisor that matters, and the assumed one.
-static constexpr size_t kRelevantWords = 3;
-/// The fields of a `WindowLayout`.
-static constexpr size_t kWindowWords = 6;
 
-Assumptions::Assumptions(Plan plan)
-    : relevant(plan["relevant"]), steps(plan["steps"]),
-      conditions(plan["conditions"]), derived(plan["derived"]),
-      windows(plan["windows"]) {
-  for (size_t i = 0; i < relevant.size(); i += kRelevantWords)
-    assumed.push_back(relevant[i + 2]);
-  for (size_t i = 0; i < steps.size(); i += kStepWords)
-    if (steps[i] == Step::Argument)
-      inputs.push_back(steps[i + 2]);
+Assumptions::Assumptions(Plan given) : plan(std::move(given)) {
+  for (const DivisorField &divisor : plan.divisors)
+    assumed.push_back(divisor.assumed);
+  for (const Step &step : plan.steps)
+    if (step.kind == Step::Argument)
+      inputs.push_back(step.operands[0]);
 }
 
 Divisors Assumptions::findDivisors(const Launch &launch) const {
   Divisors divisors;
-  for (size_t i = 0; i < relevant.size(); i += kRelevantWords) {
-    Slot capped = launch.arguments[relevant[i]] | relevant[i + 1];
+  for (const DivisorField &divisor : plan.divisors) {
+    Slot capped = launch.arguments[divisor.argument] | divisor.greatest;
     divisors.push_back(capped & -capped);
   }
   return divisors;
@@ -45,15 +37,16 @@ const std::optional<Numbers> &Assumptions::evaluate(const Launch &launch) {
     return entry->second;
 
   std::vector<Interval> values =
-      nvidia::evaluate(steps, launch.arguments, launch.grid);
+      nvidia::evaluate(plan.steps, launch.arguments, launch.grid);
   Numbers scalars;
   bool holds = llvm::all_of(
-      conditions, [&](int64_t step) { return values[step].least == 1; });
-  for (size_t i = 0; i < derived.size(); i += kDerivedWords) {
-    Interval value = values[derived[i + 1]];
+      plan.conditions, [&](int64_t step) { return values[step].least == 1; });
+  for (const AddedArgument &argument : plan.arguments) {
+    Interval value = values[argument.step];
     holds &= value.least == value.greatest;
     scalars.push_back(value.least);
   }
+  scalars.push_back(!plan.sharesBlocks || values[*plan.sharesBlocks].least);
   if (holds)
     entry->second = scalars;
   return entry->second;
@@ -66,36 +59,37 @@ const TensorMap &Assumptions::getMap(int64_t index, uint64_t address,
     return known->second;
   if (maps.size() > kMaxCached)
     maps.clear();
-  const int64_t *words = &windows[index * kWindowWords];
-  WindowLayout layout{int(words[0]),      int(words[1]),
-                      uint64_t(words[2]), uint64_t(words[3]),
-                      uint32_t(words[4]), uint32_t(words[5])};
+  const WindowLayout &layout = plan.arguments[index].window;
   return maps.emplace(key, encodeWindow(layout, address, stride)).first->second;
 }
 
 bool Assumptions::complete(const Launch &launch, Additions &additions) {
-  if (steps.empty())
+  if (plan.steps.empty())
     return true;
   const std::optional<Numbers> &scalars = evaluate(launch);
   if (!scalars)
     return false;
+  additions.sharesBlocks = scalars->back();
   additions.addresses.clear();
   additions.maps.clear();
-  additions.maps.reserve(windows.size() / kWindowWords);
+  additions.maps.reserve(llvm::count_if(plan.arguments, [](const auto &added) {
+    return added.kind == AddedArgument::TensorMap;
+  }));
   additions.numbers.resize(scalars->size());
-  for (auto [i, scalar] : llvm::enumerate(*scalars)) {
-    auto kind = Derived(derived[i * kDerivedWords]);
-    if (kind == Derived::TensorMap) {
+  for (auto [i, added, scalar] :
+       llvm::enumerate(plan.arguments, llvm::ArrayRef(*scalars).drop_back())) {
+    if (added.kind == AddedArgument::TensorMap) {
       // An empty tensor has no address.
-      Slot address = launch.arguments[derived[i * kDerivedWords + 2]];
+      Slot address = launch.arguments[added.window.pointer];
       if (address == 0)
         return false;
-      additions.maps.push_back(getMap(additions.maps.size(), address, scalar));
+      additions.maps.push_back(getMap(i, address, scalar));
       additions.addresses.push_back(&additions.maps.back());
       continue;
     }
     int shift = std::max<int>(llvm::Log2_32_Ceil(scalar), 1) - 1;
-    additions.numbers[i] = kind == Derived::Shift
+    additions.numbers[i] = added.kind == AddedArgument::Number ? scalar
+                           : added.kind == AddedArgument::Shift
                                ? shift
                                : (uint64_t(1) << (32 + shift)) / scalar + 1;
     additions.addresses.push_back(&additions.numbers[i]);

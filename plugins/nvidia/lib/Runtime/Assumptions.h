@@ -4,6 +4,7 @@
 #ifndef FLAGTREE_NVIDIA_RUNTIME_ASSUMPTIONS_H
 #define FLAGTREE_NVIDIA_RUNTIME_ASSUMPTIONS_H
 
+#include "Plan/Plan.h"
 #include "Runtime/Cuda.h"
 #include "flagtree/Python/Launcher.h"
 
@@ -15,7 +16,6 @@
 namespace flagtree::nvidia {
 
 using Numbers = std::vector<int64_t>;
-using Plan = std::map<std::string, Numbers>;
 
 /// One byte for each argument whose alignment matters.
 using Divisors = llvm::SmallString<16>;
@@ -25,6 +25,7 @@ struct Additions {
   llvm::SmallVector<void *, 8> addresses;
   llvm::SmallVector<TensorMap, 4> maps;
   llvm::SmallVector<int32_t, 8> numbers;
+  bool sharesBlocks = true;
 };
 
 class Assumptions {
@@ -33,17 +34,19 @@ public:
 
   /// What divides the arguments of `launch`, as far as it matters.
   Divisors findDivisors(const Launch &launch) const;
+  const Plan &getPlan() const { return plan; }
   const Divisors &getDivisors() const { return assumed; }
 
   /// Computes `additions`, unless a condition may fail in `launch`.
   bool complete(const Launch &launch, Additions &additions);
 
 private:
-  /// The scalar behind each added argument, if the conditions hold.
+  /// The scalar behind each added argument and then `Plan::sharesBlocks`, if
+  /// the conditions hold.
   const std::optional<Numbers> &evaluate(const Launch &launch);
   const TensorMap &getMap(int64_t index, uint64_t address, int64_t stride);
 
-  Numbers relevant, steps, conditions, derived, windows;
+  Plan plan;
   Divisors assumed;
   /// The arguments that `steps` read.
   llvm::SmallVector<size_t> inputs;

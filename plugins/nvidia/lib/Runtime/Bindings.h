@@ -1,4 +1,4 @@
-// The parts of `flagtree_nvidia._native` that call the CUDA driver.
+// The parts of `flagtree_nvidia._native` that load and launch kernels.
 
 #ifndef FLAGTREE_NVIDIA_RUNTIME_BINDINGS_H
 #define FLAGTREE_NVIDIA_RUNTIME_BINDINGS_H
@@ -8,6 +8,7 @@
 
 namespace flagtree::nvidia {
 
+void bindCubins(pybind11::module_ &module);
 void bindDevices(pybind11::module_ &module);
 void bindKernels(pybind11::module_ &module);
 void bindLaunchers(pybind11::module_ &module);

@@ -21,7 +21,7 @@ constexpr int kCachePreferShared = 1;
 constexpr int kClusterSchedulingSpread = 1;
 constexpr int kL2Promotion128Bytes = 2;
 
-enum class DeviceAttribute { MaxSharedMemoryOptIn = 97 };
+enum class DeviceAttribute { Multiprocessors = 16, MaxSharedMemoryOptIn = 97 };
 
 enum class FunctionAttribute {
   MaxThreads = 0,

@@ -2,6 +2,7 @@
 
 #include "Runtime/Assumptions.h"
 #include "Runtime/Bindings.h"
+#include "Runtime/ReadPlan.h"
 #include "flagtree/Python/Dispatcher.h"
 
 using namespace flagtree;
@@ -13,8 +14,6 @@ static constexpr uint32_t kMaxPortableCluster = 8;
 static constexpr size_t kScratchArguments = 2;
 /// Older drivers cannot capture a dependent launch in a graph.
 static constexpr int kOldestDriverForOverlap = 12030;
-/// A larger grid runs too long to gain from an early start.
-static constexpr uint64_t kMostProgramsForOverlap = 1024;
 
 /// Whether this thread's last kernel lets the next start before it has written.
 static thread_local bool lastReleasesEarly = false;
@@ -25,11 +24,12 @@ public:
   /// With `takesScratch`, the signature includes the scratch pointers.
   CudaLauncher(const py::dict &signature, int device, uint32_t threads,
                uint32_t sharedBytes, Grid cluster, bool cooperative,
-               bool dependent, bool takesScratch, Plan plan)
+               bool dependent, bool takesScratch, const py::dict &fields)
       : Launcher(signature, {INT32_MAX / cluster[0], UINT16_MAX / cluster[1],
                              UINT16_MAX / cluster[2]}),
         device(device), threads(threads), sharedBytes(sharedBytes),
-        cluster(cluster), takesScratch(takesScratch), assumptions(plan) {
+        cluster(cluster), takesScratch(takesScratch),
+        assumptions(readPlan(fields)) {
     if (cooperative)
       attributes.push_back({LaunchAttribute::Cooperative, {1}});
     if (cluster != Grid{1, 1, 1}) {
@@ -40,10 +40,17 @@ public:
     }
     int version;
     check(cuda().cuDriverGetVersion(&version));
-    const Numbers &overlaps = plan["overlaps"];
-    releasesEarly = !overlaps.empty() && overlaps[0];
+    const Plan &plan = assumptions.getPlan();
+    if (plan.blocksPerCore) {
+      int cores;
+      check(cuda().cuDeviceGetAttribute(
+          &cores, DeviceAttribute::Multiprocessors, device));
+      mostBlocks = std::max(cores, 1) * plan.blocksPerCore;
+    }
+    releasesEarly = plan.releasesEarly.value_or(false);
     isUsersOverlap = dependent;
-    isOurOverlap = !overlaps.empty() && version >= kOldestDriverForOverlap;
+    isOurOverlap =
+        plan.releasesEarly.has_value() && version >= kOldestDriverForOverlap;
     if (isUsersOverlap || isOurOverlap)
       attributes.push_back(
           {LaunchAttribute::ProgrammaticStreamSerialization, {1}});
@@ -116,22 +123,25 @@ private:
     Slot noScratch = 0;
     if (!takesScratch)
       addresses.append(kScratchArguments, &noScratch);
+    Grid grid = launch.grid;
+    uint64_t blocks = uint64_t(grid[0]) * grid[1] * grid[2];
+    if (mostBlocks) {
+      if (additions.sharesBlocks)
+        blocks = std::min(blocks, mostBlocks);
+      grid = {uint32_t(blocks), 1, 1};
+    }
     // What a user's kernel does before it waits counts on stock's late release.
     bool followsRelease = std::exchange(lastReleasesEarly, releasesEarly);
-    bool mustWait =
-        isUsersOverlap
-            ? followsRelease
-            : isOurOverlap &&
-                  uint64_t(launch.grid[0]) * launch.grid[1] * launch.grid[2] >
-                      kMostProgramsForOverlap;
-    LaunchConfig config{{launch.grid[0] * cluster[0],
-                         launch.grid[1] * cluster[1],
-                         launch.grid[2] * cluster[2]},
-                        {threads, 1, 1},
-                        sharedBytes,
-                        launch.stream.cast<Handle>(),
-                        attributes.data(),
-                        uint32_t(attributes.size() - mustWait)};
+    bool mustWait = isUsersOverlap
+                        ? followsRelease
+                        : isOurOverlap && blocks > kMostProgramsForOverlap;
+    LaunchConfig config{
+        {grid[0] * cluster[0], grid[1] * cluster[1], grid[2] * cluster[2]},
+        {threads, 1, 1},
+        sharedBytes,
+        launch.stream.cast<Handle>(),
+        attributes.data(),
+        uint32_t(attributes.size() - mustWait)};
     if (cluster[0] * cluster[1] * cluster[2] > kMaxPortableCluster)
       allowLargeClusters(function);
     // The call blocks while the stream's queue is full.
@@ -143,6 +153,8 @@ private:
   int device;
   uint32_t threads, sharedBytes;
   Grid cluster;
+  /// For a kernel that loops over its programs, else 0.
+  uint64_t mostBlocks = 0;
   bool takesScratch, releasesEarly, isUsersOverlap, isOurOverlap;
   /// The one for a dependent launch is the last.
   std::vector<LaunchAttribute> attributes;
@@ -157,7 +169,7 @@ void nvidia::bindLaunchers(py::module_ &module) {
   using namespace py::literals;
   bindLauncher<CudaLauncher>(module).def(
       py::init<py::dict, int, uint32_t, uint32_t, Grid, bool, bool, bool,
-               Plan>(),
+               py::dict>(),
       "signature"_a, "device"_a, "threads"_a, "shared_bytes"_a, "cluster"_a,
       "cooperative"_a, "dependent"_a, "takes_scratch"_a, "plan"_a);
   bindDispatcher<CudaLauncher>(module);

@@ -1,7 +1,6 @@
 // The descriptors of the tensor memory accelerator.
 
 #include "Runtime/TensorMaps.h"
-#include "Plan/Formula.h"
 #include "Runtime/Bindings.h"
 
 using namespace flagtree::nvidia;
@@ -59,7 +58,7 @@ TensorMap flagtree::nvidia::encodeWindow(const WindowLayout &layout,
                      kStep = 1 << kWindowStepBits;
   const uint64_t sizes[] = {layout.columns, layout.rows, kIndices, kIndices},
                  strides[] = {rowBytes, kStep, kStep * kIndices};
-  const uint32_t part[] = {layout.partColumns, layout.partRows, 1, 1},
+  const uint32_t part[] = {layout.boxColumns, layout.boxRows, 1, 1},
                  steps[] = {1, 1, 1, 1};
   TensorMap map{};
   check(cuda().cuTensorMapEncodeTiled(&map, layout.dataType, std::size(sizes),

@@ -13,6 +13,9 @@ from flagtree.plugin import Assessment
 
 WARP_SIZE = 32
 _MOST_THREADS = 1024
+_REGISTER_FILE = 64 << 10
+#: The shared memory that the driver keeps for each block.
+_RESERVED_BYTES = 1024
 _TENSOR_MEMORY_COLUMNS, _COLUMN_BYTES = 512, 512
 
 #: The KiB of shared memory that a block may take, for each compute capability that
@@ -35,6 +38,16 @@ def core_count(product_name: str) -> int:
         if re.search(rf"\b{word}\b", product_name):
             return count
     raise BackendError(f"{product_name} does not report its core count, and is not in the table")
+
+
+def share_memory(capability: int, blocks: int) -> int:
+    """The bytes of shared memory for each of so many blocks on a multiprocessor."""
+    return ((CAPABILITIES[capability] << 10) + _RESERVED_BYTES) // blocks - _RESERVED_BYTES
+
+
+def count_resident_blocks(registers: int, warps: int) -> int:
+    """How many fit in a multiprocessor's registers, which a thread takes in eights."""
+    return _REGISTER_FILE // (-(-registers // 8) * 8 * warps * WARP_SIZE)
 
 
 def target(chip: str) -> GPUTarget:

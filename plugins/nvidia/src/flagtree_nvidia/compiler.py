@@ -2,60 +2,33 @@
 
 from __future__ import annotations
 
-import dataclasses
 import logging
 from collections.abc import Sequence
 from typing import Any
 
 from flagtree import CompileError, triton_compat
 from flagtree.compiler import digest_code, drop_foreign_options
-from flagtree_nvidia import _native, chips, stock_faults, variants
+from flagtree_nvidia import _native, passes, variants, weighing
+from flagtree_nvidia.builds import Build
 from flagtree_nvidia.options import PASSES, NvidiaOptions, read_disabled
 
 _log = logging.getLogger("flagtree")
 _StockBackend: Any = triton_compat.stock_cuda()[0].CUDABackend
-_HOPPER = 90
-
-
-def _choose_passes(options: NvidiaOptions, capability: int) -> str:
-    threads = f"threads={options.num_warps * options.num_ctas * chips.WARP_SIZE}"
-    divisors = ",".join(map(str, options.argument_divisors or ()))
-    is_ours = options.argument_divisors is not None
-    is_alone = options.num_ctas == 1
-    spelling = str(triton_compat.spells_descriptors_as_tensors()).lower()
-    signs = f"checks-signs={is_ours and 'signs' not in options.disabled_passes}".lower()
-    overrates = f"overrates-divisors={stock_faults.overrates_divisors()}".lower()
-    passes = {
-        "alignment": (
-            f"specialize-alignment{{{threads} {signs} divisors={divisors}}}",
-            bool(divisors),
-        ),
-        "tma": (
-            f"use-tensor-maps{{spelled-as-tensor={spelling}}}",
-            is_ours and is_alone and capability == _HOPPER and options.num_stages > 1,
-        ),
-        "full-tiles": (f"version-full-tiles{{{threads}}}", True),
-        "selects": ("skip-full-selects", is_alone),
-        "empty-loops": ("rule-out-empty-loops", is_ours and capability == _HOPPER),
-        "division": ("divide-by-multiplying", is_ours),
-        "pdl": (
-            "overlap-launches",
-            is_ours
-            and capability >= _HOPPER
-            and not (options.launch_pdl or options.launch_cooperative_grid),
-        ),
-        "repairs": (f"withhold-false-facts{{{signs} {overrates}}}", True),
-    }
-    return ",".join(
-        f"flagtree-nvidia-{text}"
-        for name, (text, applies) in passes.items()
-        if applies and name not in options.disabled_passes
-    )
 
 
 class NvidiaBackend(_StockBackend):  # type: ignore[misc]
+    """Triton makes one for each compilation.
+
+    To weigh our rewrites, the first stage may run all the others. Each later one then returns
+    that result, unless the program has changed or overridden its input.
+    """
+
+    _build: Build | None = None
+
     def hash(self) -> str:
-        return f"{super().hash()}-{digest_code('flagtree_nvidia', _native.__name__)}"
+        # Stock's method keeps its instance alive, and this one holds modules.
+        stock = _StockBackend(self.target).hash()
+        return f"{stock}-{digest_code('flagtree_nvidia', _native.__name__)}"
 
     def parse_options(self, options: dict[str, Any]) -> NvidiaOptions:
         drop_foreign_options(options, NvidiaOptions.__dataclass_fields__)
@@ -65,6 +38,8 @@ class NvidiaBackend(_StockBackend):  # type: ignore[misc]
             **vars(super().parse_options(options)),
             argument_divisors=None if divisors is None else tuple(divisors),
             disabled_passes=tuple(name for name in PASSES if name in disabled),
+            is_autotuned=options.get("is_autotuned", True),
+            may_add_warps=options.get("may_add_warps", triton_compat.is_inductor_running()),
         )
 
     def specialize_options(
@@ -74,30 +49,72 @@ class NvidiaBackend(_StockBackend):  # type: ignore[misc]
         if options.ir_override or getattr(options, "instrumentation_mode", ""):
             return options
         divisors = tuple(0 if each is None else variants.find_divisor(each) for each in arguments)
-        return dataclasses.replace(options, argument_divisors=divisors)
+        is_autotuned = triton_compat.is_autotuner_running()
+        return options.replace(
+            argument_divisors=divisors, is_autotuned=is_autotuned, may_add_warps=True
+        )
 
     compile_for_launch = staticmethod(variants.compile_to_fit)
 
-    @staticmethod
-    def make_ttir(module: Any, metadata: dict[str, Any], options: Any, capability: int) -> Any:
+    def make_ttir(
+        self, module: Any, metadata: dict[str, Any], options: Any, capability: int
+    ) -> Any:
         module = _StockBackend.make_ttir(module, metadata, options, capability)
         try:
-            rewritten, plan = _native.rewrite(str(module), _choose_passes(options, capability))
+            build = weighing.choose(Build(self.target, module, str(module), options, capability))
+            rewritten = build.ttir
         except CompileError as error:
             # An extension of Triton may add operations. Stock's module is right without us.
             _log.warning("flagtree: compiling a kernel without our passes: %s", error)
             return module
+        self._build = build
+        metadata["launch_plan"] = passes.make_plan(build.facts)
+        metadata["remarks"] = [*build.facts.get("remarks", ()), *build.notes]
         # Later stages change some of the options that the metadata repeats.
-        metadata["launch_plan"], metadata["launch_options"] = plan, vars(options)
-        return triton_compat.parse_ttir(rewritten, like=module) if rewritten else module
+        metadata["launch_options"] = vars(options)
+        metadata.update(num_warps=build.options.num_warps, num_stages=build.options.num_stages)
+        return self._hand_over("ttgir", build.parse(rewritten) if rewritten else module)
 
-    @staticmethod
-    def make_ttgir(module: Any, metadata: dict[str, Any], options: Any, capability: int) -> Any:
-        # Only the layouts that this stage chooses, in place, show the fault.
-        ttir = "repairs" not in options.disabled_passes and str(module)
-        module = _StockBackend.make_ttgir(module, metadata, options, capability)
-        if ttir and stock_faults.reduces_wrong_lanes(module):
-            halved, _ = _native.rewrite(ttir, "flagtree-nvidia-halve-reductions")
-            module = triton_compat.parse_ttir(halved, like=module)
-            return _StockBackend.make_ttgir(module, metadata, options, capability)
+    def _hand_over(self, stage: str, module: Any) -> Any:
+        """Notes the text by which `stage` will know `module`."""
+        if self._build and stage in self._build.stages:
+            self._build.stages[stage].given = str(module)
         return module
+
+    def _recall(self, name: str, given: object, metadata: dict[str, Any]) -> Any:
+        stage = self._build.stages.get(name) if self._build else None
+        if stage is None or stage.given != str(given):
+            return None
+        metadata.update(stage.metadata)
+        return stage.made
+
+    def make_ttgir(
+        self, module: Any, metadata: dict[str, Any], options: Any, capability: int
+    ) -> Any:
+        build = self._build or Build(self.target, module, "", options, capability)
+        if text := self._recall("ttgir", module, metadata):
+            return self._hand_over("llir", build.parse(text))
+        return build.make_ttgir(module, metadata)
+
+    def make_llir(self, module: Any, metadata: dict[str, Any], *settings: Any) -> Any:
+        known = self._recall("llir", module, metadata)
+        return known or super().make_llir(module, metadata, *settings)
+
+    def make_ptx(self, llir: str, metadata: dict[str, Any], *settings: Any) -> Any:
+        return self._recall("ptx", llir, metadata) or super().make_ptx(llir, metadata, *settings)
+
+    def make_cubin(self, ptx: str, metadata: dict[str, Any], *settings: Any) -> Any:
+        known = self._recall("cubin", ptx, metadata)
+        cubin = known or super().make_cubin(ptx, metadata, *settings)
+        metadata["remarks"] = [*metadata.get("remarks", ()), _describe_resources(cubin)]
+        return cubin
+
+
+def _describe_resources(cubin: bytes) -> dict[str, str]:
+    registers, stack = _native.read_resources(cubin)
+    if not stack:
+        return passes.make_remark("registers", "done", f"{registers} a thread, with no spills")
+    return passes.make_remark(
+        "spill", "done", f"beside {registers} registers, a thread keeps {stack} bytes in memory",
+        "use smaller blocks or more warps",
+    )  # fmt: skip

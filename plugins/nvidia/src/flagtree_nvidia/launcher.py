@@ -19,14 +19,19 @@ def _get_data_type(layout: dict[str, Any]) -> int:
     return int(_DRIVER_DATA_TYPES.get(layout["elem_type"], layout["elem_type"]))
 
 
-def _describe_windows(tiles: list[int], layouts: list[dict[str, Any]]) -> list[int]:
-    """The tensor maps that our passes added, with the layouts that Triton then chose."""
-    sizes = zip(tiles[::2], tiles[1::2], strict=True)
-    return [
-        number
-        for size, layout in zip(sizes, layouts, strict=True)
-        for number in (_get_data_type(layout), layout["swizzle"], *size, *layout["block_size"][-2:])
-    ]
+def _complete_plan(plan: dict[str, Any], layouts: list[dict[str, Any]]) -> dict[str, Any]:
+    """Gives the tensor maps that our passes added the layouts that Triton then chose."""
+    remaining = iter(layouts)
+
+    def complete(argument: dict[str, Any]) -> dict[str, Any]:
+        if argument["kind"] != "tensor_map":
+            return argument
+        layout = next(remaining)
+        rows, columns = layout["block_size"][-2:]
+        chosen = {"data_type": _get_data_type(layout), "swizzle": layout["swizzle"]}
+        return argument | chosen | {"box_rows": rows, "box_columns": columns}
+
+    return plan | {"arguments": list(map(complete, plan.get("arguments", ())))}
 
 
 def _encode_tensor_map(descriptor: Any, layout: dict[str, Any]) -> bytes:
@@ -96,9 +101,7 @@ def make_launcher(source: Any, metadata: Any) -> launch.Launcher:
         signature |= {"global scratch": "*i8", "profile scratch": "*i8"}
     # Before sm90, Triton turns descriptors into pointers and records no layouts.
     layouts = getattr(metadata, "tensordesc_meta", None) or []
-    plan = dict(getattr(metadata, "launch_plan", {}))
-    if "tiles" in plan:
-        plan["windows"] = _describe_windows(plan["tiles"], layouts)
+    plan = getattr(metadata, "launch_plan", {})
     make_native = functools.partial(
         functools.partial(variants.VariantLauncher, source, metadata) if plan else _native.Launcher,
         device=triton_compat.active_driver().get_current_device(),
@@ -108,7 +111,7 @@ def make_launcher(source: Any, metadata: Any) -> launch.Launcher:
         cooperative=bool(metadata.launch_cooperative_grid),
         dependent=bool(metadata.launch_pdl),
         takes_scratch=takes_scratch,
-        plan=plan,
+        plan=_complete_plan(plan, layouts),
     )
     expand = (
         functools.partial(_expand_to_tensor_map, iter(layouts))

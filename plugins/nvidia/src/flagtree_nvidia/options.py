@@ -10,11 +10,13 @@ from flagtree import BackendError, triton_compat
 
 StockOptions: Any = triton_compat.stock_cuda()[0].CUDAOptions
 
-SPEEDUPS = ("alignment", "signs", "tma", "full-tiles", "selects", "empty-loops", "division", "pdl")
-#: In the order in which they run.
+SPEEDUPS = (
+    "hints", "alignment", "signs", "schedule", "tma", "tma-stores", "bases", "reductions",
+    "streams", "full-tiles", "selects", "empty-loops", "division", "order", "persistent", "pdl",
+)  # fmt: skip
 PASSES = (*SPEEDUPS, "repairs")
 #: These make a kernel that only some launches may use.
-CONDITIONAL_PASSES = ("signs", "tma", "empty-loops", "division")
+CONDITIONAL_PASSES = ("signs", "tma", "empty-loops", "division", "persistent")
 _SWITCHES = (*PASSES, "launch", "autotune")
 _VARIABLE = "FLAGTREE_NVIDIA_DISABLE"
 
@@ -25,6 +27,18 @@ class NvidiaOptions(StockOptions):  # type: ignore[misc]
     #: or 0 where that must not be used. Without them, the binary takes what stock's takes.
     argument_divisors: tuple[int, ...] | None = None
     disabled_passes: tuple[str, ...] = ()
+    #: Whether `num_warps` and `num_stages` may have been chosen by measuring.
+    is_autotuned: bool = True
+    #: Whether the launcher is known to take the number of warps from the kernel's metadata.
+    may_add_warps: bool = False
+
+    @property
+    def takes_hints(self) -> bool:
+        """Whether we may change `num_warps` and `num_stages`."""
+        return not self.is_autotuned and "hints" not in self.disabled_passes
+
+    def replace(self, **changes: Any) -> NvidiaOptions:
+        return dataclasses.replace(self, **changes)
 
 
 def read_disabled() -> set[str]:

@@ -12,7 +12,7 @@ from triton.runtime.errors import PTXASError
 
 from flagtree import triton_compat
 from flagtree.triton_compat import launching
-from flagtree_nvidia import _native
+from flagtree_nvidia import _native, chips
 from flagtree_nvidia.options import CONDITIONAL_PASSES, SPEEDUPS
 
 #: Past this many, a launch takes the best that it may, or one last variant that assumes nothing.
@@ -32,12 +32,15 @@ def takes_scratch(metadata: Any) -> bool:
 
 def compile_to_fit(
     compile_kernel: Callable[..., Any],
-    device: int,
+    device: int | None,
     source: Any,
     options: dict[str, Any],
     **rest: Any,
 ) -> Any:
-    """Gives up our speed-ups where they would keep a kernel from running that stock can run."""
+    """Gives up our speed-ups where they would keep a kernel from running that stock can run.
+
+    Without a `device`, the limits are those of the target's chip.
+    """
 
     def attempt(**changes: Any) -> Any:
         changed = options | changes
@@ -47,23 +50,24 @@ def compile_to_fit(
     if options.get("argument_divisors") is None:
         return compile_kernel(source, options=options, **rest)
     plain = (*options["disabled_passes"], *SPEEDUPS)
-    limit = triton_compat.active_driver().utils.get_device_properties(device)["max_shared_mem"]
+    if device is None:
+        limit = chips.CAPABILITIES[rest["target"].arch] << 10
+    else:
+        limit = triton_compat.active_driver().utils.get_device_properties(device)["max_shared_mem"]
     try:
         kernel = attempt()
         plan = getattr(kernel.metadata, "launch_plan", {})
         # Wider loads are pipelined, and so take a buffer for each stage.
         stages = options["num_stages"] * limit // max(kernel.metadata.shared, 1)
-        if (
-            2 <= stages < options["num_stages"]
-            and max(plan.get("relevant", ())[2::3], default=1) > 1
-        ):
+        is_widened = any(each["assumed"] > 1 for each in plan.get("divisors", ()))
+        if 2 <= stages < options["num_stages"] and is_widened:
             kernel = attempt(num_stages=stages)
     except (RuntimeError, PTXASError) as error:
         # This raises in turn if the fault is not ours.
         kernel = attempt(disabled_passes=plain)
         _log.warning("flagtree: compiled %s without our speed-ups: %s", kernel.name, error)
         return kernel
-    has_variants = "relevant" in plan or "steps" in plan
+    has_variants = "divisors" in plan or "steps" in plan
     if kernel.metadata.shared > limit or (has_variants and takes_scratch(kernel.metadata)):
         return attempt(disabled_passes=plain)
     return kernel
@@ -75,10 +79,10 @@ class VariantLauncher(_native.Launcher):
     def __init__(self, source: Any, metadata: Any, *arguments: Any, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self._source, self._metadata, self._device = source, metadata, settings["device"]
-        relevant = metadata.launch_plan.get("relevant", [])
-        self._places = relevant[::3]
+        divisors = metadata.launch_plan.get("divisors", [])
+        self._places = [each["argument"] for each in divisors]
         # By divisors, and by whether there are no conditions. None is this launcher's kernel.
-        own = bytes(relevant[2::3]), "steps" not in metadata.launch_plan
+        own = bytes(each["assumed"] for each in divisors), "steps" not in metadata.launch_plan
         self._variants: dict[tuple[bytes, bool], Any] = {own: None}
         self._lock = threading.Lock()
 

@@ -1,7 +1,7 @@
 // RUN: flagtree-opt %s -flagtree-nvidia-divide-by-multiplying | FileCheck %s
 
 // One multiplier and one shift serve both. A program's index is not fixed.
-// CHECK: flagtree.conditions
+// CHECK: conditions = [
 // CHECK: @divide(%{{[a-z0-9]+}}: tensor<64xi32>, %{{[a-z0-9]+}}: i32, %{{[a-z0-9]+}}: i32, %{{[a-z0-9]+}}: i32)
 // CHECK-NOT: arith.{{div|rem}}si
 // CHECK: tt.get_program_id

@@ -2,7 +2,7 @@
 
 // CHECK-LABEL: @short
 // CHECK-NEXT: griddepcontrol.wait
-// CHECK-NEXT: griddepcontrol.launch_dependents
+// CHECK-SAME: griddepcontrol.launch_dependents
 // CHECK-NEXT: tt.store
 tt.func public @short(%p: !tt.ptr<i32>, %n: i32) {
   tt.store %p, %n : !tt.ptr<i32>

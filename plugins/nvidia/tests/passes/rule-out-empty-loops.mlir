@@ -1,6 +1,6 @@
 // RUN: flagtree-opt %s -flagtree-nvidia-rule-out-empty-loops | FileCheck %s
 
-// CHECK: flagtree.conditions
+// CHECK: conditions = [
 // CHECK: %[[END:.*]] = arith.maxsi
 // CHECK: scf.for {{.*}} to %[[END]]
 // The second loop may be empty in only some programs.

@@ -2,7 +2,7 @@
 // RUN:   -flagtree-nvidia-specialize-alignment="threads=32 divisors=8,2,8" | FileCheck %s
 
 // Four floats make the widest access. This launch has two, and `%other` does not matter.
-// CHECK: flagtree.relevant = array<i64: 1, 4, 2>
+// CHECK: divisors = [{argument = 1 : i64, assumed = 2 : i64, greatest = 4 : i64}]
 // CHECK: @rows(%{{.*}}, %{{.*}}: i32 {tt.divisibility = 2 : i32}, %{{.*}}: i32)
 tt.func public @rows(%base: !tt.ptr<f32> {tt.divisibility = 16 : i32}, %stride: i32, %other: i32) {
   %row = tt.get_program_id x : i32
@@ -17,7 +17,7 @@ tt.func public @rows(%base: !tt.ptr<f32> {tt.divisibility = 16 : i32}, %stride: 
 
 // -----
 
-// CHECK-NOT: flagtree.relevant
+// CHECK-NOT: divisors
 // CHECK: @flat_array
 tt.func public @flat_array(%base: !tt.ptr<f32> {tt.divisibility = 16 : i32}, %size: i32, %other: i32) {
   %block = arith.constant 256 : i32

@@ -1,7 +1,7 @@
 // RUN: flagtree-opt %s -split-input-file -flagtree-nvidia-use-tensor-maps | FileCheck %s
 
-// CHECK: flagtree.conditions
-// CHECK-SAME: flagtree.tiles = array<i64: 256, 64>
+// CHECK: arguments = [{columns = 64 : i64, kind = "tensor_map", pointer = 0 : i64, rows = 256 : i64
+// CHECK-SAME: conditions = [
 // CHECK: @operand({{.*}}, %[[MAP:[a-z0-9]+]]: !tt.tensordesc<tensor<1x1x256x64xf16>>)
 // CHECK: %[[A:.*]] = tt.descriptor_load %[[MAP]]
 // CHECK: tt.dot %[[A]]

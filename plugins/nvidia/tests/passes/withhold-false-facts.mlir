@@ -23,7 +23,7 @@ tt.func public @broken_runs(%n: i32 {tt.divisibility = 4 : i32})
 
 // -----
 
-// DEFAULT: flagtree.conditions
+// DEFAULT: conditions = [
 // CHECK-LABEL: @shifted_dividend
 // DEFAULT: arith.divsi %{{[0-9]+}}, %cst : tensor
 // OTHER: arith.divsi {{.*}} {tt.constancy = dense<1>

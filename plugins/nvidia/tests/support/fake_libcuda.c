@@ -34,7 +34,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
   case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
     return *value = device == 0 ? 77 : 0, CUDA_SUCCESS;
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
-    return *value = 200000, CUDA_SUCCESS;
+    return *value = 232448, CUDA_SUCCESS;
   case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK:
   case CU_DEVICE_ATTRIBUTE_WARP_SIZE:
   case CU_DEVICE_ATTRIBUTE_CLOCK_RATE:

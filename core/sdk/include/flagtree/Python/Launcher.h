@@ -45,7 +45,8 @@ public:
 
   /// Takes what Triton passes to a launcher: three grid sizes, the stream, the
   /// function, packed metadata, launch metadata, two hooks, the arguments.
-  void operator()(const pybind11::args &call);
+  /// Returns `Launch::substitute`.
+  pybind11::handle operator()(const pybind11::args &call);
 
   /// The same without hooks, for a sequence of grid sizes and an argument for
   /// each parameter. Returns `Launch::substitute`.
@@ -104,7 +105,9 @@ template <typename Derived>
 pybind11::class_<Derived> bindLauncher(pybind11::module_ &module) {
   return pybind11::class_<Derived>(module, "Launcher", pybind11::module_local())
       .def("__call__", [](Derived &launcher, const pybind11::args &call) {
-        launcher(call);
+        pybind11::handle other = launcher(call);
+        return other ? pybind11::reinterpret_borrow<pybind11::object>(other)
+                     : pybind11::none();
       });
 }
 

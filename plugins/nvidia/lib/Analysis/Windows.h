@@ -1,0 +1,37 @@
+// A load or store of a tile as a move of a tensor map's window.
+
+#ifndef FLAGTREE_NVIDIA_ANALYSIS_WINDOWS_H
+#define FLAGTREE_NVIDIA_ANALYSIS_WINDOWS_H
+
+#include "Analysis/Alignment.h"
+#include "Plan/LaunchPlan.h"
+
+namespace flagtree::nvidia {
+
+/// The scalars are computed just before `access`.
+struct Window {
+  mlir::Operation *access;
+  mlir::RankedTensorType tile;
+  mlir::BlockArgument root;
+  /// Whether the tile's first dimension is the contiguous one.
+  bool isTransposed;
+  /// In bytes: between rows, and from `root` to the window's corner.
+  mlir::Value stride, offset;
+  /// Where the tile starts in the window.
+  mlir::Value row, column;
+  mlir::Value guard;
+};
+
+/// None, with a remark that says why, if `access` is not a strided block.
+std::optional<Window> describeWindow(mlir::Operation *access);
+
+/// Whether the launcher can make and check the map. A remark says why not.
+bool isLegal(const Window &window, const Alignment &alignment,
+             LaunchPlan &plan);
+
+/// The argument of the kernel that `pointers` are moved from, or null.
+mlir::BlockArgument findRoot(mlir::Value pointer);
+
+} // namespace flagtree::nvidia
+
+#endif // FLAGTREE_NVIDIA_ANALYSIS_WINDOWS_H

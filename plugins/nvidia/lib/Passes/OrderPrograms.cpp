@@ -1,0 +1,52 @@
+#include "Passes/Passes.h"
+#include "flagtree/Support/Builders.h"
+#include "flagtree/Support/Rewriting.h"
+
+using namespace mlir;
+
+namespace flagtree::nvidia {
+#define GEN_PASS_DEF_ORDERPROGRAMS
+#include "Passes.h.inc"
+
+static bool dependsOnProgram(Value bound, tt::Axis axis) {
+  auto isId = [&](Operation *op) {
+    auto id = dyn_cast_if_present<tt::ProgramIdOp>(op);
+    return id && id.getAxis() == axis;
+  };
+  return isId(bound.getDefiningOp()) || dependsOn(bound, isId);
+}
+
+/// Whether a loop around a dot ends later, but starts no later, in programs
+/// further along `axis`. That is a guess, on which only speed depends.
+static bool growsAlong(tt::FuncOp kernel, tt::Axis axis) {
+  return holdsAny(kernel, [&](Operation *op) {
+    auto loop = dyn_cast<scf::ForOp>(op);
+    return loop && !loop.getOps<tt::DotOp>().empty() &&
+           dependsOnProgram(loop.getUpperBound(), axis) &&
+           !dependsOnProgram(loop.getLowerBound(), axis);
+  });
+}
+
+namespace {
+struct OrderPrograms : impl::OrderProgramsBase<OrderPrograms> {
+  void runOnOperation() override {
+    tt::FuncOp kernel = findKernel(getOperation());
+    if (!kernel || !isSchedulable(kernel) || holdsAny(kernel, mayAskForBlock))
+      return;
+    for (tt::Axis axis : {tt::Axis::X, tt::Axis::Y, tt::Axis::Z}) {
+      if (!growsAlong(kernel, axis))
+        continue;
+      rewriteEach<tt::ProgramIdOp>(kernel, [&](Builder &b, tt::ProgramIdOp id) {
+        if (id.getAxis() == axis)
+          replaceOp(id, Value(Expr(b, tt::NumProgramsOp::create(b, axis)) - 1 -
+                              tt::ProgramIdOp::create(b, axis)));
+      });
+      recordRewrite(kernel, "order");
+      remarkDone(kernel.getLoc(), "order",
+                 "programs start from the far end of axis " + Twine(int(axis)) +
+                     ", where loops are likely to be longest");
+    }
+  }
+};
+} // namespace
+} // namespace flagtree::nvidia

@@ -1,0 +1,109 @@
+#include "Analysis/Alignment.h"
+#include "Passes/Passes.h"
+#include "Schedule/Marks.h"
+#include "flagtree/Analysis/Access.h"
+#include "flagtree/Support/Builders.h"
+#include "flagtree/Support/Rewriting.h"
+#include "flagtree/Support/Types.h"
+
+#include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
+#include "mlir/Transforms/CSE.h"
+
+using namespace mlir;
+
+namespace flagtree::nvidia {
+#define GEN_PASS_DEF_PREPARESCHEDULE
+#include "Passes.h.inc"
+
+/// `base + step`, or `base - step` with a constant step, as the two.
+static std::optional<std::pair<Value, int64_t>> matchOffset(Value value) {
+  APInt step;
+  Operation *op = value.getDefiningOp();
+  if (!isa_and_present<arith::AddIOp, arith::SubIOp>(op) ||
+      !matchPattern(op->getOperand(1), m_ConstantInt(&step)))
+    return std::nullopt;
+  return std::pair(op->getOperand(0),
+                   (isa<arith::SubIOp>(op) ? -step : step).getSExtValue());
+}
+
+/// Persistent kernels often count their tiles twice, once for the loads and
+/// once for the store. The analyses must see that the two agree.
+static void mergeCounters(Builder &b, scf::ForOp loop) {
+  std::optional<int64_t> step = Expr(b, loop.getStep()).getConstant();
+  for (auto [carried, first, next] :
+       llvm::zip_equal(loop.getRegionIterArgs(), loop.getInitArgs(),
+                       loop.getYieldedValues()))
+    if (step && matchOffset(next) == std::pair(Value(carried), *step) &&
+        matchOffset(first) == std::pair(loop.getLowerBound(), -*step))
+      Value(next).replaceUsesWithIf(
+          loop.getInductionVar(), [&](OpOperand &use) {
+            return use.getOwner() != loop.getBody()->getTerminator();
+          });
+}
+
+static void markVector(tt::LoadOp load, const Alignment &alignment) {
+  AccessWidth width = alignment.getWidth(load, /*threads=*/1);
+  // Without aligned vectors, neighbouring threads still take neighbours.
+  Alignment::Info pointers = alignment.get(load.getPtr());
+  int64_t dim = pointers.size() - 1;
+  for (auto [other, runs] : llvm::enumerate(pointers))
+    if (runs.counting > pointers[dim].counting)
+      dim = other;
+  load->setAttr(kVectorAttr,
+                OpBuilder(load).getDenseI64ArrayAttr({dim, width.masked}));
+}
+
+/// Whether `dot` takes the tensor cores, and gains from a producer. Triton's
+/// own pipeline keeps the memory as busy for a few rows that are only
+/// accumulated.
+static bool gains(tt::DotOp dot) {
+  constexpr int64_t kGroupRows = 64;
+  bool isOnlyAccumulated =
+      llvm::hasSingleElement(dot->getBlock()->getOps<tt::DotOp>()) &&
+      llvm::all_of(dot->getUsers(), llvm::IsaPred<scf::YieldOp>);
+  return getShape(dot).size() == 2 &&
+         getElementBits(dot.getA().getType()) <= 16 &&
+         (getShape(dot)[0] >= kGroupRows || !isOnlyAccumulated);
+}
+
+static bool isCandidate(Operation *op) {
+  auto loop = dyn_cast<scf::ForOp>(op);
+  return loop && llvm::any_of(loop.getOps<tt::DotOp>(), gains) &&
+         llvm::any_of(*loop.getBody(), [](Operation &op) {
+           return isa<tt::LoadOp, tt::DescriptorLoadOp>(op) &&
+                  getShape(op.getResult(0)).size() == 2;
+         });
+}
+
+namespace {
+struct PrepareSchedule : impl::PrepareScheduleBase<PrepareSchedule> {
+  void runOnOperation() override {
+    tt::FuncOp kernel = findKernel(getOperation());
+    if (!kernel || !holdsAny(kernel, isCandidate))
+      return;
+    if (holdsAny(kernel, [](Operation *op) {
+          return op->hasAttr("tt.warp_specialize");
+        }))
+      return remarkDeclined(kernel.getLoc(), "schedule",
+                            "the kernel asks for Triton's own warp_specialize");
+    ControlFlowToSCFTransformation lifting;
+    DominanceInfo dominance;
+    if (failed(transformCFGToSCF(kernel.getBody(), lifting, dominance)))
+      return signalPassFailure();
+    rewriteEach<scf::ForOp>(kernel, mergeCounters);
+    scalarizeAdvances(kernel);
+    IRRewriter rewriter(kernel);
+    DominanceInfo lifted;
+    eliminateCommonSubExpressions(rewriter, lifted, kernel);
+
+    Alignment alignment(kernel);
+    kernel.walk([&](tt::LoadOp load) {
+      if (isTile(load) && isa<scf::ForOp>(load->getParentOp()))
+        markVector(load, alignment);
+    });
+    recordFact(kernel, "schedulable", rewriter.getBoolAttr(true));
+    recordRewrite(kernel, "schedule");
+  }
+};
+} // namespace
+} // namespace flagtree::nvidia

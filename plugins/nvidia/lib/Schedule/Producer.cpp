@@ -1,0 +1,150 @@
+// The warps that run ahead of the kernel, and fill its rings.
+
+#include "Schedule/Marks.h"
+#include "Schedule/Schedule.h"
+#include "flagtree/Support/Remarks.h"
+#include "flagtree/Support/Types.h"
+
+using namespace mlir;
+
+namespace flagtree::nvidia {
+
+/// Whether the program must see in `read` what it stores in `write`.
+static bool mayFollow(Operation *read, Operation *write) {
+  for (Operation *op = write; !ttg::is(op, "tt.func"); op = op->getParentOp()) {
+    Operation *other = op->getBlock()->findAncestorOpInBlock(*read);
+    if (other && op->isBeforeInBlock(other))
+      return true;
+    if (other == op && isa<scf::ForOp, scf::WhileOp>(op) &&
+        !op->hasAttr(kFlattenAttr) && !op->hasAttr(kProgramsAttr))
+      return true;
+  }
+  return false;
+}
+
+std::optional<SetVector<Operation *>> findGates(const Schedule &schedule,
+                                                const Slice &slice) {
+  SmallVector<Operation *> reads =
+      llvm::filter_to_vector(slice.getOperations(), [](Operation *op) {
+        return ttg::is(op, "tt.load");
+      });
+  for (const Feed &feed : schedule.feeds)
+    reads.push_back(feed.load);
+  SetVector<Operation *> gates;
+  WalkResult result = schedule.getBody().walk([&](Operation *write) {
+    if (!mayWriteGlobal(write) || llvm::none_of(reads, [&](Operation *read) {
+          return mayFollow(read, write);
+        }))
+      return WalkResult::advance();
+    if (llvm::any_of(schedule.feeds, [&](const Feed &feed) {
+          return feed.getLoop()->isAncestor(write);
+        })) {
+      remarkDeclined(write->getLoc(), "schedule",
+                     "the loop's next loads may read what this stores");
+      return WalkResult::interrupt();
+    }
+    Operation *gate = write;
+    while (gate->getParentOp() != schedule.kernel &&
+           !slice.contains(gate->getParentOp()))
+      gate = gate->getParentOp();
+    gates.insert(gate);
+    return WalkResult::advance();
+  });
+  if (result.wasInterrupted())
+    return std::nullopt;
+  return gates;
+}
+
+void createGate(Builder &b, const Schedule &schedule) {
+  int64_t warps = schedule.consumerWarps + schedule.producerWarps;
+  ptx::emit(b, "fence.proxy.async.global; bar.sync " + Twine(kGateBarrier) +
+                   ", " + Twine(warps * ptx::kWarpSize) + ";");
+}
+
+/// Computes `tile` again, from ranges that are moved by `zero`. Loads and
+/// divisions are not repeated.
+static Value recompute(Builder &b, Value tile, Value zero, IRMapping &copies) {
+  Operation *op = tile.getDefiningOp();
+  if (!op || !isTile(tile) || op->getNumRegions() || ttg::is(op, "tt.load") ||
+      isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op))
+    return tile;
+  if (Value known = copies.lookupOrNull(tile))
+    return known;
+  for (Value operand : op->getOperands())
+    recompute(b, operand, zero, copies);
+  Value copy = b.clone(*op, copies)->getResult(0);
+  if (ttg::is(op, "tt.make_range"))
+    copy = arith::AddIOp::create(
+        b, copy,
+        ttg::create(b, "tt.splat", copy.getType(), zero)->getResult(0));
+  copies.map(tile, copy);
+  return copy;
+}
+
+static void copyTile(Builder &b, const Schedule &schedule, const Slice &slice,
+                     const Feed &feed) {
+  Copy copy = schedule.rings[feed.ring].copy;
+  // LLVM would keep every address in a register throughout the loop. It
+  // cannot tell that this is zero in each iteration.
+  Expr counter(b, slice.lookup(feed.counter));
+  Value zero = counter.unsignedShiftRight(16) << 16;
+  IRMapping copies;
+  Values operands = llvm::map_to_vector(feed.load->getOperands(), [&](Value v) {
+    Value own = slice.lookup(v, isTile(v) ? feed.layout : nullptr);
+    return schedule.keepsAddresses || copy != Copy::Async
+               ? own
+               : recompute(b, own, zero, copies);
+  });
+  Value tile;
+  if (copy == Copy::ThroughRegisters) {
+    Operation *load = b.clone(*feed.load);
+    load->setOperands(operands);
+    tile = load->getResult(0);
+    tile.setType(ttg::withLayout(tile.getType(), feed.layout));
+  }
+  Slot slot = schedule.getSlot(feed, counter);
+  // A new barrier passes for one whose earlier phase has ended.
+  ptx::waitBarrier(b, slot.empty, slot.parity ^ 1);
+  Value view = schedule.getView(feed, slot);
+  if (copy == Copy::TensorMap) {
+    ptx::loadTile(b, operands[0], ValueRange(operands).drop_front(), view,
+                  slot.full);
+  } else if (copy == Copy::Async) {
+    // Lanes that are masked off are filled with zeros.
+    bool hasMask = operands.size() > 1;
+    operands.resize(1 + hasMask);
+    operands.insert(operands.begin() + 1, view);
+    Type token = OpaqueType::get(b.getStringAttr("ttg"), "async.token");
+    ttg::create(
+        b, "ttg.async_copy_global_to_local", token, operands,
+        {{"operandSegmentSizes", b.getDenseI32ArrayAttr({1, 1, hasMask, 0})}});
+    ptx::emit(b, "cp.async.mbarrier.arrive.noinc.shared::cta.b64 [$1];",
+              Value(slot.full));
+  } else {
+    ttg::create(b, "ttg.local_store", {}, {tile, view});
+    ptx::fenceShared(b);
+    ptx::emit(b, "mbarrier.arrive.shared::cta.b64 _, [$1];", Value(slot.full));
+  }
+}
+
+void buildProducer(Builder &b, const Schedule &schedule, Slice &slice,
+                   const SetVector<Operation *> &gates) {
+  Expr isFirstWarp =
+      schedule.producerWarps == 1
+          ? boolean(b, true)
+          : ptx::getThread(b) < (schedule.consumerWarps + 1) * ptx::kWarpSize;
+  slice.copy(b, schedule.getBody(), [&](Operation *op) {
+    if (gates.contains(op))
+      createGate(b, schedule);
+    for (const Feed &feed : schedule.feeds)
+      if (feed.load == op)
+        // A warp that only watched a ring could miss a phase of its barriers.
+        createIf(b,
+                 schedule.rings[feed.ring].copy == Copy::TensorMap
+                     ? isFirstWarp
+                     : boolean(b, true),
+                 [&] { copyTile(b, schedule, slice, feed); });
+  });
+}
+
+} // namespace flagtree::nvidia

@@ -1,0 +1,92 @@
+"""Which kernels get our schedule, and how they are launched. None of this needs a GPU."""
+
+import pytest
+
+from flagtree import triton_compat
+from nvidia_programs import MATMUL
+
+pytestmark = pytest.mark.skipif(triton_compat.release() < (3, 6), reason="the schedule needs 3.6")
+
+TOPICS = """
+def topics(kernel, status="done"):
+    report(sorted({each["topic"] for each in kernel.metadata.remarks if each["status"] == status}))
+"""
+SQUARE = """
+@triton.jit
+def square(x, out, n, SYNCHRONIZES: tl.constexpr = False, STORES: tl.constexpr = False):
+    rows = tl.arange(0, 128)
+    total = tl.zeros((128, 128), tl.float32)
+    for start in range(0, n, 64):
+        tile = tl.load(x + rows[:, None] * n + start + tl.arange(0, 64)[None, :])
+        total = tl.dot(tile, tile.T, total)
+        if STORES:
+            tl.store(out + start, start)
+    if SYNCHRONIZES:
+        tl.debug_barrier()
+    tl.store(out + rows[:, None] * 128 + rows[None, :], total)
+
+arguments = Tensor(8192), Tensor(16384), 512
+"""
+
+
+def list_launches(seen):
+    return [
+        (each["grid"], each["threads"])
+        for each in seen
+        if isinstance(each, dict) and "grid" in each
+    ]
+
+
+def test_a_block_for_each_multiprocessor_runs_all_programs(calls):
+    program = "multiply(512, programs=1000), multiply(512, programs=5)\n"
+    program += 'multiply(512, programs=1000, disabled_passes=("persistent",))'
+    launches = list_launches(calls(MATMUL + program))
+    assert launches == [([77, 1, 1], 384), ([5, 1, 1], 384), ([1000, 1, 1], 384)]
+
+
+def test_an_autotuner_keeps_its_warps(calls):
+    program = """
+square[(1,)](*arguments, num_warps=4)
+configs = [triton.Config({}, num_warps=4, num_stages=stages) for stages in (3, 4)]
+time = lambda call, quantiles: [1.0] * 3
+triton.autotune(configs, ["n"], do_bench=time)(triton.jit(square.fn))[(1,)](*arguments)
+"""
+    # Each has a warp group more, for the producer.
+    assert [threads for _, threads in list_launches(calls(SQUARE + program))] == [384, 256]
+
+
+def test_a_binary_for_another_launcher_keeps_its_warps(calls):
+    program = """
+signature = dict(x="*fp16", out="*fp16", n="i32", SYNCHRONIZES="constexpr", STORES="constexpr")
+hints = {(index,): [["tt.divisibility", 16]] for index in range(3)}
+source = triton.compiler.ASTSource(square, signature, dict(SYNCHRONIZES=0, STORES=0), hints)
+report(triton.compile(source, options=dict(num_warps=4)).metadata.num_warps)
+"""
+    assert calls(SQUARE + program) == [4]
+
+
+def test_no_producer_runs_ahead_of_a_barrier_or_a_store(calls):
+    program = """
+topics(square.warmup(*arguments, grid=(1,)))
+for obstacle in ("SYNCHRONIZES", "STORES"):
+    kernel = square.warmup(*arguments, grid=(1,), **{obstacle: True})
+    topics(kernel), topics(kernel, "declined")
+"""
+    plain, *others = calls(TOPICS + SQUARE + program)
+    assert {"schedule", "persistent", "tma"} <= set(plain)
+    for done, declined in zip(others[::2], others[1::2], strict=True):
+        assert "schedule" in declined and not {"schedule", "persistent"} & set(done)
+
+
+def test_a_stage_that_a_hook_has_changed_is_compiled_again(calls):
+    program = """
+def hook(backend=None, stages=None, *rest):
+    if stages is None:
+        return "marked", "marked"
+    stock = stages["llir"]
+    stages["llir"] = lambda *given: stock(*given).replace("@square", "@marked")
+
+triton.knobs.runtime.add_stages_inspection_hook = hook
+report(square.warmup(*arguments, grid=(1,)).name)
+"""
+    assert calls(SQUARE + program) == ["marked"]
