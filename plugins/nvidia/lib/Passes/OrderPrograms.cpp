@@ -2,18 +2,26 @@
 #include "flagtree/Support/Builders.h"
 #include "flagtree/Support/Rewriting.h"
 
+#include "mlir/Analysis/SliceAnalysis.h"
+
 using namespace mlir;
 
 namespace flagtree::nvidia {
 #define GEN_PASS_DEF_ORDERPROGRAMS
 #include "Passes.h.inc"
 
+/// What is loaded for a program says nothing of its place in the grid.
 static bool dependsOnProgram(Value bound, tt::Axis axis) {
-  auto isId = [&](Operation *op) {
-    auto id = dyn_cast_if_present<tt::ProgramIdOp>(op);
-    return id && id.getAxis() == axis;
-  };
-  return isId(bound.getDefiningOp()) || dependsOn(bound, isId);
+  SetVector<Operation *> sources;
+  BackwardSliceOptions options(
+      [](Operation *op) { return !isa<tt::LoadOp>(op); });
+  options.inclusive = options.omitBlockArguments = true;
+  return bound.getDefiningOp() &&
+         succeeded(getBackwardSlice(bound, &sources, options)) &&
+         llvm::any_of(sources, [&](Operation *op) {
+           auto id = dyn_cast<tt::ProgramIdOp>(op);
+           return id && id.getAxis() == axis;
+         });
 }
 
 /// Whether a loop around a dot ends later, but starts no later, in programs

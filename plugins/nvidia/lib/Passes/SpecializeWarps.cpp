@@ -77,6 +77,16 @@ static Values isolate(Region &region) {
   return captures;
 }
 
+/// Whether a producer would only start the copies that Triton's pipeline
+/// starts, and have no next tile to run ahead to.
+static bool isAsGoodWithout(const Schedule &schedule) {
+  return !worksBetweenDots(schedule) &&
+         llvm::all_of(schedule.feeds, [&](const Feed &feed) {
+           return schedule.rings[feed.ring].copy == Copy::Async &&
+                  !feed.getLoop()->getParentOfType<LoopLikeOpInterface>();
+         });
+}
+
 static void explain(const Schedule &schedule, const Resources &resources) {
   for (const Feed &feed : schedule.feeds) {
     Copy copy = schedule.rings[feed.ring].copy;
@@ -176,6 +186,11 @@ struct SpecializeWarps : impl::SpecializeWarpsBase<SpecializeWarps> {
     schedule.kernel->removeAttr("ttg.target");
     if (!findFeeds(schedule))
       return;
+    if (isAsGoodWithout(schedule))
+      return remarkDeclined(
+          schedule.feeds.front().getLoop().getLoc(), "schedule",
+          "Triton's own pipeline is as fast for a loop that only "
+          "accumulates, and has no TMA");
     Operation *start = markStart(schedule.getBody());
     std::optional<Slice> slice = findSlice(schedule);
     if (!slice || !findGates(schedule, *slice))

@@ -19,6 +19,8 @@ static constexpr int64_t kMostAhead = 64;
 /// With more threads in the grid, the memory is busy without prefetches, and
 /// they only slow it down.
 static constexpr int64_t kMostThreadsToPrefetch = 64 << 10;
+/// Wider blocks exceed that as soon as every multiprocessor has one.
+static constexpr int64_t kWidestBlockToPrefetch = 256;
 /// A shorter prefetch is not worth its instructions.
 static constexpr int64_t kLeastPrefetchBytes = 1024;
 
@@ -362,7 +364,8 @@ struct StreamLoads : impl::StreamLoadsBase<StreamLoads> {
     int64_t count = llvm::bit_floor(uint64_t(
         std::min({budget / stream.countRegisters(),
                   kMostCopiedOperations / size, int64_t(mostIterations)})));
-    int64_t distance = prefetchBytes;
+    int64_t distance =
+        threads <= kWidestBlockToPrefetch ? int64_t(prefetchBytes) : 0;
     return (count > 1 && stream.takeInBatches(count, distance)) ||
            (distance && stream.prefetch(distance));
   }

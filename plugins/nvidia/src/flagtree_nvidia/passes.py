@@ -16,13 +16,11 @@ _PLAN_FIELDS = (
     "divisors", "steps", "conditions", "arguments", "releases_early", "blocks_per_core",
     "shares_blocks",
 )  # fmt: skip
-#: For experiments.
-TUNING: dict[str, str] = {}
 
 
 def spell(name: str, **settings: object) -> str:
     given = (f"{key.replace('_', '-')}={str(value).lower()}" for key, value in settings.items())
-    return f"flagtree-nvidia-{name}{{{' '.join(given)} {TUNING.get(name, '')}}}"
+    return f"flagtree-nvidia-{name}{{{' '.join(given)}}}"
 
 
 def _can_schedule(options: NvidiaOptions, capability: int) -> bool:

@@ -57,8 +57,6 @@ def _fit_schedule(build: Build) -> Build:
         said = (each for each in build.facts.get("remarks", ()) if each["topic"] == "schedule")
         return build.without("schedule").noting(*said)
     except (CompileError, RuntimeError, PTXASError) as error:
-        if passes.TUNING.get("raise"):
-            raise
         return _drop(build, "schedule", f"it does not compile: {error}")
 
 

@@ -10,8 +10,9 @@ tree.body = [node for node in tree.body if getattr(node, "name", "") == "matmul_
 exec(compile(tree, path, "exec"))
 
 def multiply(k, stride=512, block=128, programs=1, **options):
+    m = 64 + block * (programs - 1)
     kernel = matmul_kernel.fn[(programs,)](
-        Tensor(8192), Tensor(16384), Tensor(32768), 64 + block * (programs - 1), 64, k, stride, 1, stride, 1, 64, 1,
+        Tensor(8192), Tensor(16384), Tensor(32768), m, 64, k, stride, 1, stride, 1, 64, 1,
         block, block, 64, **options,
     )
     report("cp.async.bulk.tensor" in kernel.asm["ptx"])
