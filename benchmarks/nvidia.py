@@ -84,8 +84,10 @@ def measure(sides: Sides, *preparation: object) -> Row:
     return row
 
 
-def average(rows: list[Row]) -> float:
-    return statistics.geometric_mean(row.speed for row in rows)
+def summarize(rows: list[Row]) -> str:
+    speeds = [row.speed for row in rows]
+    mean, median = statistics.geometric_mean(speeds), statistics.median(speeds)
+    return f"**{mean:.2f}x** in geometric mean and **{median:.2f}x** in the median"
 
 
 def report_kernels(headlines: list[Row], suite: dict[str, list[Row]]) -> list[str]:
@@ -100,9 +102,9 @@ def report_kernels(headlines: list[Row], suite: dict[str, list[Row]]) -> list[st
                 for row in headlines
             ],
         ),
-        "## Kernels of LLM libraries",
-        f"The geometric mean of {len(suite)} kernels is **{average(aligned):.2f}x** at aligned "
-        f"sizes, and **{average(ragged):.2f}x** at ragged ones. The slowest row is "
+        "## Our own kernels, of the kinds that LLM libraries have",
+        f"Five of these {len(suite)} are Liger-Kernel's. Their speed is {summarize(aligned)} at "
+        f"aligned sizes, and {summarize(ragged)} at ragged ones. The slowest row is "
         f"{min(row.speed for row in aligned + ragged):.2f}x.",
         "![The speed of each kernel](nvidia-speed.svg)",
         format_table(
@@ -152,7 +154,7 @@ def main() -> None:
         }
         host = report_host(sides, [row for rows in suite.values() for row in rows])
     parts = [
-        "# Speed on NVIDIA",
+        "# Our own kernels on NVIDIA",
         f"{machine}. `nox -s bench -- nvidia` writes this page, by [this method](nvidia.md#speed).",
         *report_kernels(headlines, suite),
         *host,

@@ -82,10 +82,12 @@ struct PrepareSchedule : impl::PrepareScheduleBase<PrepareSchedule> {
     if (!kernel || !holdsAny(kernel, isCandidate))
       return;
     if (holdsAny(kernel, [](Operation *op) {
-          return op->hasAttr("tt.warp_specialize");
+          return op->hasAttr("tt.warp_specialize") ||
+                 (isCandidate(op) && op->hasAttr("tt.num_stages"));
         }))
-      return remarkDeclined(kernel.getLoc(), "schedule",
-                            "the kernel asks for Triton's own warp_specialize");
+      return remarkDeclined(
+          kernel.getLoc(), "schedule", "a loop asks for Triton's own schedule",
+          "leave num_stages and warp_specialize out of tl.range");
     ControlFlowToSCFTransformation lifting;
     DominanceInfo dominance;
     if (failed(transformCFGToSCF(kernel.getBody(), lifting, dominance)))

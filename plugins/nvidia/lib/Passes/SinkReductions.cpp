@@ -46,7 +46,8 @@ static Value findOther(Operation *op, Operation *combiner, Value carried) {
 
 static Operation *getCombiner(Value reduced) {
   auto reduction = reduced.getDefiningOp<tt::ReduceOp>();
-  if (!reduction || !reduced.hasOneUse())
+  // Triton itself sinks most of a reduction along one axis.
+  if (!reduction || !reduced.hasOneUse() || isTile(reduced))
     return nullptr;
   Operation *combiner = getOnlyOperation(reduction.getCombiner().front());
   bool isSum = isa_and_present<AddIOp>(combiner) ||
@@ -65,7 +66,7 @@ static std::optional<Accumulation> match(Value carried, Value next) {
     Value tile =
         findOther(skip<tt::ReshapeOp>(last->getOperand(0)).getDefiningOp(),
                   combiner, carried);
-    if (tile && isIdempotent(combiner) && !isTile(next))
+    if (tile && isIdempotent(combiner))
       return Accumulation{cast<tt::ReduceOp>(last), tile};
     return std::nullopt;
   }
@@ -77,9 +78,8 @@ static std::optional<Accumulation> match(Value carried, Value next) {
         carried.getType() == next.getType() &&
         reduced.getParentBlock() == last->getBlock()) {
       auto reduction = reduced.getDefiningOp<tt::ReduceOp>();
-      Value tile = reduction->getOperand(0);
       return Accumulation{reduction,
-                          isTile(reduced) ? tile : skip<tt::ReshapeOp>(tile)};
+                          skip<tt::ReshapeOp>(reduction->getOperand(0))};
     }
   }
   return std::nullopt;

@@ -57,7 +57,7 @@ std::optional<SetVector<Operation *>> findGates(const Schedule &schedule,
 
 void createGate(Builder &b, const Schedule &schedule) {
   int64_t warps = schedule.consumerWarps + schedule.producerWarps;
-  ptx::emit(b, "fence.proxy.async.global; bar.sync " + Twine(kGateBarrier) +
+  ptx::emit(b, "fence.proxy.async.global; barrier.sync " + Twine(kGateBarrier) +
                    ", " + Twine(warps * ptx::kWarpSize) + ";");
 }
 

@@ -13,4 +13,6 @@ def list_exclusions() -> list[Exclusion]:
     if triton_compat.release() == (3, 6):
         reason = "stock Triton 3.6's passes hang"
         exclusions.append(Exclusion("test_generated_kernel[124]", reason, run=False))
+        reason = "stock Triton 3.6 computes wrong values too"
+        exclusions.append(Exclusion("test_generated_loop[76]", reason, may_pass=True))
     return exclusions

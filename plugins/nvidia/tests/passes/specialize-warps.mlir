@@ -17,7 +17,7 @@
 
 // The consumers free a buffer when the dot of the iteration before has ended.
 // CHECK: "tt.store"
-// CHECK: bar.sync 6, 384
+// CHECK: barrier.sync 6, 384
 // CHECK: scf.for
 // CHECK: mbarrier.try_wait
 // CHECK: "ttng.warp_group_dot"{{.*}}isAsync = true
@@ -30,7 +30,7 @@
 
 // The producer waits for the store, and has its own layout.
 // CHECK: "ttg.warp_specialize.partitions"
-// CHECK: bar.sync 6, 384
+// CHECK: barrier.sync 6, 384
 // CHECK: scf.for
 // CHECK: mbarrier.try_wait
 // CHECK: "ttg.async_copy_global_to_local"{{.*}} : (tensor<128x64x!tt.ptr<f16>, #blocked1>
@@ -45,11 +45,13 @@ module attributes {"ttg.num-warps" = 8 : i32} {
   ^bb0(%base: !tt.ptr<f16>, %x: f16, %from: i32, %n: i32, %b: !right, %zero: !sum):
     "tt.store"(%base, %x) : (!tt.ptr<f16>, f16) -> ()
     %p = "tt.splat"(%base) : (!tt.ptr<f16>) -> !pointers
-    %sum = scf.for %i = %from to %n step %n iter_args(%sofar = %zero) -> !sum : i32 {
-      %tile = "tt.load"(%p) {flagtree.vector = array<i64: 1, 8>} : (!pointers) -> tensor<128x64xf16, #blocked>
-      %a = "ttg.local_alloc"(%tile) : (tensor<128x64xf16, #blocked>) -> !left
-      %next = "ttng.warp_group_dot"(%a, %b, %sofar) : (!left, !right, !sum) -> !sum
-      scf.yield %next : !sum
+    scf.for %outer = %from to %n step %n : i32 {
+      %sum = scf.for %i = %from to %n step %n iter_args(%sofar = %zero) -> !sum : i32 {
+        %tile = "tt.load"(%p) {flagtree.vector = array<i64: 1, 8>} : (!pointers) -> tensor<128x64xf16, #blocked>
+        %a = "ttg.local_alloc"(%tile) : (tensor<128x64xf16, #blocked>) -> !left
+        %next = "ttng.warp_group_dot"(%a, %b, %sofar) : (!left, !right, !sum) -> !sum
+        scf.yield %next : !sum
+      }
     }
     "tt.return"() : () -> ()
   }) : () -> ()
