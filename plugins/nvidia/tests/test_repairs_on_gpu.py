@@ -85,3 +85,26 @@ def test_reductions_after_a_reshape(rows, columns):
     reduce_reshaped[(1,)](x, out, rows, columns)
     x = x.view(rows, columns).T.reshape(rows, columns)
     assert torch.equal(out, torch.cat([x.sum(0), x.argmax(1), x.amax(1).sum()[None]]))
+
+
+@triton.jit
+def gather_rows(x_ptr, out_ptr, width, FORM: tl.constexpr):
+    rows, total = tl.arange(0, 32), tl.zeros((32,), tl.float32)
+    for start in range(0, width, 64):
+        sums = tl.sum(tl.load(x_ptr + rows[:, None] * width + start + tl.arange(0, 64)), 1)
+        if FORM == "difference":
+            total -= sums
+        elif FORM == "maximum":
+            total = tl.maximum(total, sums)
+        else:
+            total += sums
+    tl.store(out_ptr + rows, total * total + total if FORM == "used thrice" else total)
+
+
+@pytest.mark.parametrize("form", ["difference", "maximum", "used thrice"])
+def test_a_loop_that_does_more_with_its_sums_than_add_them(form):
+    x, out = torch.randint(-4, 5, (32, 512)).float(), torch.full((32,), torch.nan)
+    gather_rows[(1,)](x, out, 512, form)
+    total, peak = x.sum(1), x.view(32, 8, 64).sum(2).amax(1).clamp(min=0)
+    expected = {"difference": -total, "maximum": peak, "used thrice": total * total + total}
+    assert torch.equal(out, expected[form])

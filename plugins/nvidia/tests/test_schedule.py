@@ -13,16 +13,20 @@ def topics(kernel, status="done"):
 """
 SQUARE = """
 @triton.jit
-def square(x, out, n, SYNCHRONIZES: tl.constexpr = False, STORES: tl.constexpr = False):
+def square(x, out, n, THEN: tl.constexpr = None):
     rows = tl.arange(0, 128)
     total = tl.zeros((128, 128), tl.float32)
     for start in range(0, n, 64):
         tile = tl.load(x + rows[:, None] * n + start + tl.arange(0, 64)[None, :])
         total = tl.dot(tile, tile.T, total)
-        if STORES:
+        if THEN == "store":
             tl.store(out + start, start)
-    if SYNCHRONIZES:
+    if THEN == "barrier":
         tl.debug_barrier()
+    if THEN == "assembly":
+        tl.inline_asm_elementwise("bar.sync 0; // $0", "=r", [], tl.int32, False, 1)
+    if THEN == "overwrite":
+        tl.store(out + rows[:, None] * 128 + rows[None, :], -total)
     tl.store(out + rows[:, None] * 128 + rows[None, :], total)
 
 arguments = Tensor(8192), Tensor(16384), 512
@@ -57,9 +61,9 @@ triton.autotune(configs, ["n"], do_bench=time)(triton.jit(square.fn))[(1,)](*arg
 
 def test_a_binary_for_another_launcher_keeps_its_warps(calls):
     program = """
-signature = dict(x="*fp16", out="*fp16", n="i32", SYNCHRONIZES="constexpr", STORES="constexpr")
+signature = dict(x="*fp16", out="*fp16", n="i32", THEN="constexpr")
 hints = {(index,): [["tt.divisibility", 16]] for index in range(3)}
-source = triton.compiler.ASTSource(square, signature, dict(SYNCHRONIZES=0, STORES=0), hints)
+source = triton.compiler.ASTSource(square, signature, dict(THEN=None), hints)
 report(triton.compile(source, options=dict(num_warps=4)).metadata.num_warps)
 """
     assert calls(SQUARE + program) == [4]
@@ -68,14 +72,42 @@ report(triton.compile(source, options=dict(num_warps=4)).metadata.num_warps)
 def test_no_producer_runs_ahead_of_a_barrier_or_a_store(calls):
     program = """
 topics(square.warmup(*arguments, grid=(1,)))
-for obstacle in ("SYNCHRONIZES", "STORES"):
-    kernel = square.warmup(*arguments, grid=(1,), **{obstacle: True})
+for obstacle in ("barrier", "assembly", "store"):
+    kernel = square.warmup(*arguments, grid=(1,), THEN=obstacle)
     topics(kernel), topics(kernel, "declined")
 """
     plain, *others = calls(TOPICS + SQUARE + program)
     assert {"schedule", "persistent", "tma"} <= set(plain)
     for done, declined in zip(others[::2], others[1::2], strict=True):
         assert "schedule" in declined and not {"schedule", "persistent"} & set(done)
+
+
+def test_a_store_by_tma_is_ordered_after_the_threads_own(calls):
+    program = """
+for then in (None, "overwrite"):
+    ptx = square.warmup(*arguments, then, grid=(1,)).asm["ptx"]
+    report(["global.shared::cta" in ptx, "fence.proxy.async.global" in ptx])
+"""
+    assert calls(SQUARE + program) == [[True, False], [True, True]]
+
+
+def test_a_length_is_not_overwritten_before_the_producer_has_read_it(calls):
+    program = """
+@triton.jit
+def append(x, out, length, counter, n):
+    count = tl.load(length)
+    rows, total = tl.arange(0, 64), tl.zeros((64, 64), tl.float32)
+    for start in range(0, count, 64):
+        tile = tl.load(x + rows[:, None] * n + start + rows[None, :])
+        total = tl.dot(tl.exp(tl.dot(tile, tile.T)).to(tl.float16), tile, total)
+    tl.store(out + rows[:, None] * 64 + rows[None, :], total)
+    tl.store(counter, count + 1)
+
+for kind in (tl.int32, tl.float32):
+    kernel = append.warmup(*arguments[:2], Tensor(64, tl.int32), Tensor(64, kind), 512, grid=(1,))
+    report(kernel.asm["ptx"].count("barrier.sync 6,"))
+"""
+    assert calls(SQUARE + program) == [2, 0]
 
 
 def test_a_stage_that_a_hook_has_changed_is_compiled_again(calls):

@@ -36,6 +36,26 @@ def log_softmax(x_ptr, out_ptr, width):
         tl.store(out_ptr + row + (start + lanes), x - peak - tl.log(total), start + lanes < width)
 
 
+@triton.jit
+def gated(a_ptr, u_ptr, v_ptr, out_ptr, depth, BLOCK_N: tl.constexpr):
+    rows, columns, steps = tl.arange(0, 128)[:, None], tl.arange(0, BLOCK_N), tl.arange(0, 128)
+    x, y = tl.zeros((128, BLOCK_N), tl.float32), tl.zeros((128, BLOCK_N), tl.float32)
+    for start in range(0, depth, 128):
+        a = tl.load(a_ptr + rows * depth + start + steps)
+        right = (start + steps[:, None]) * BLOCK_N + columns
+        x, y = tl.dot(a, tl.load(u_ptr + right), x), tl.dot(a, tl.load(v_ptr + right), y)
+    tl.store(out_ptr + rows * BLOCK_N + columns, x * y)
+
+
+@pytest.mark.parametrize("width", [16, 32])
+def test_two_dots_that_both_run_on_do_with_two_stages(width):
+    a, u, v = (torch.randn(shape).half() for shape in ((128, 1024), *[(1024, width)] * 2))
+    out = torch.full((128, width), torch.nan)
+    gated[(1,)](a, u, v, out, 1024, width, num_warps=8, num_stages=2)
+    expected = (a.double() @ u.double()) * (a.double() @ v.double())
+    torch.testing.assert_close(out, expected.float(), rtol=1e-3, atol=0.1)
+
+
 def test_a_matmul_keeps_every_bit_of_stocks_in_any_batch():
     a, b = (torch.randn(shape, dtype=torch.bfloat16) for shape in ((4001, 1000), (1000, 2056)))
     stock = multiply(a, b, disabled_passes=PASSES)

@@ -159,6 +159,15 @@ def HalveReductions : NvidiaPass<"halve-reductions"> {
   }];
 }
 
+def KeepReductions : NvidiaPass<"keep-reductions"> {
+  let summary = "Keep a reduction in its loop where Triton would move it wrongly";
+  let description = [{
+    Triton takes `total -= sum(load(p), 1)` for a running sum too, and finishes
+    it after the loop, for only one user of `total`. A factor of one, which it
+    cannot see through, prevents that.
+  }];
+}
+
 def PrepareSchedule : NvidiaPass<"prepare-schedule"> {
   let summary = "Bring a kernel with dots in loops into the form that `specialize-warps` takes";
   let description = [{

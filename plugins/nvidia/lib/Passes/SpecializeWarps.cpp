@@ -124,7 +124,7 @@ struct SpecializeWarps : impl::SpecializeWarpsBase<SpecializeWarps> {
   void split(Schedule &schedule, const Resources &resources, Operation *start) {
     // The counters have replaced loops and branches.
     Slice slice = *findSlice(schedule);
-    SetVector<Operation *> gates = *findGates(schedule, slice);
+    Gates gates = *findGates(schedule, slice);
     Block &body = schedule.getBody();
     Builder b(schedule.kernel->getLoc(), start);
     Values allocations = createRings(b, schedule);
@@ -149,7 +149,11 @@ struct SpecializeWarps : impl::SpecializeWarpsBase<SpecializeWarps> {
     buildProducer(b, schedule, slice, gates);
     ttg::create(b, "ttg.warp_return", {}, {});
 
-    for (Operation *gate : gates) {
+    for (Operation *gate : gates.before) {
+      b.setInsertionPoint(gate);
+      createGate(b, schedule);
+    }
+    for (Operation *gate : gates.after) {
       b.setInsertionPointAfter(gate);
       createGate(b, schedule);
     }

@@ -343,13 +343,20 @@ namespace {
 struct StreamLoads : impl::StreamLoadsBase<StreamLoads> {
   using Base::Base;
 
+  /// Triton then reduces across threads only after the loop, but not in a copy.
+  static bool reducesLoadAlongAxis(Operation *op) {
+    return isa<tt::ReduceOp>(op) && isTile(op->getResult(0)) &&
+           op->getOperand(0).getDefiningOp<tt::LoadOp>();
+  }
+
   static bool isCandidate(Operation *op) {
     auto loop = dyn_cast<scf::ForOp>(op);
     return loop && !loop.getUnsignedCmp() &&
            getElementBits(loop.getStep().getType()) >= 32 &&
            !holdsScheduledCode(loop) && !loop.getOps<tt::LoadOp>().empty() &&
            !holdsAny(loop, [&](Operation *inner) {
-             return inner != op && isa<LoopLikeOpInterface>(inner);
+             return (inner != op && isa<LoopLikeOpInterface>(inner)) ||
+                    reducesLoadAlongAxis(inner);
            });
   }
 

@@ -87,6 +87,7 @@ private:
   void retire(size_t count);
   Moment findEnd(const Reading &reading) const;
   void releasePrevious(const Feed &feed, Value counter, Value condition);
+  bool leavesStageForTurns() const;
   void skipIfEmpty();
   void finishAfterLoop(ArrayRef<Running> carried);
 
@@ -275,6 +276,19 @@ void LoopConsumer::releasePrevious(const Feed &feed, Value counter,
   ptx::arriveAsWarp(b, schedule.getSlot(feed, previous).empty, condition);
 }
 
+/// A warp group waits for its turn before the last dot, until the other has the
+/// next tile. If it still holds the previous one then, that takes three stages.
+bool LoopConsumer::leavesStageForTurns() const {
+  return schedule.stages > 2 ||
+         llvm::all_of(readings, [&](const Reading &reading) {
+           Moment end = findEnd(reading);
+           return !end.isNextIteration ||
+                  std::any_of(std::next(end.after->getIterator()),
+                              end.after->getBlock()->end(),
+                              [](Operation &op) { return isDot(&op); });
+         });
+}
+
 /// ptxas makes each dot wait for the last if the wait after the loop can be
 /// reached without entering it.
 void LoopConsumer::skipIfEmpty() {
@@ -354,7 +368,7 @@ void LoopConsumer::run() {
   }
   if (!carried.empty())
     finishAfterLoop(carried);
-  if (takeTurns(schedule, loop))
+  if (leavesStageForTurns() && takeTurns(schedule, loop))
     remarkDone(loop.getLoc(), "schedule",
                "two warp groups take turns at the tensor cores");
 }

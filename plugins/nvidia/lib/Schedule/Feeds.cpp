@@ -180,6 +180,9 @@ static bool addFeeds(Schedule &schedule, scf::ForOp loop) {
 
 /// Whether `op` tells other threads or programs something, or hears from them.
 static bool synchronizes(Operation *op) {
+  // A barrier in assembly would count the producer's threads too.
+  if (auto text = op->getAttrOfType<StringAttr>("asm_string"))
+    return text.strref().contains("bar") || text.strref().contains("%ntid");
   StringRef name = op->getName().getStringRef();
   return name.ends_with("barrier") || ttg::is(op, "tt.call") ||
          (name.starts_with("tt.atomic") &&

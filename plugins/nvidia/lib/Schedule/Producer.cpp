@@ -9,10 +9,11 @@ using namespace mlir;
 
 namespace flagtree::nvidia {
 
-/// Whether the program must see in `read` what it stores in `write`.
-static bool mayFollow(Operation *read, Operation *write) {
-  for (Operation *op = write; !ttg::is(op, "tt.func"); op = op->getParentOp()) {
-    Operation *other = op->getBlock()->findAncestorOpInBlock(*read);
+/// Whether one program may run `later` after `earlier`.
+static bool mayFollow(Operation *later, Operation *earlier) {
+  for (Operation *op = earlier; !ttg::is(op, "tt.func");
+       op = op->getParentOp()) {
+    Operation *other = op->getBlock()->findAncestorOpInBlock(*later);
     if (other && op->isBeforeInBlock(other))
       return true;
     if (other == op && isa<scf::ForOp, scf::WhileOp>(op) &&
@@ -22,19 +23,30 @@ static bool mayFollow(Operation *read, Operation *write) {
   return false;
 }
 
-std::optional<SetVector<Operation *>> findGates(const Schedule &schedule,
-                                                const Slice &slice) {
-  SmallVector<Operation *> reads =
+/// Whether `write` may replace an index or a length that `load` has read.
+static bool mayReplace(Operation *write, Operation *load) {
+  return write->getNumOperands() > 1 && mayFollow(write, load) &&
+         getElementTypeOrSelf(write->getOperand(1)) ==
+             getElementTypeOrSelf(load->getResult(0));
+}
+
+std::optional<Gates> findGates(const Schedule &schedule, const Slice &slice) {
+  SmallVector<Operation *> repeated =
       llvm::filter_to_vector(slice.getOperations(), [](Operation *op) {
         return ttg::is(op, "tt.load");
       });
+  SmallVector<Operation *> reads = repeated;
   for (const Feed &feed : schedule.feeds)
     reads.push_back(feed.load);
-  SetVector<Operation *> gates;
+  Gates gates;
   WalkResult result = schedule.getBody().walk([&](Operation *write) {
-    if (!mayWriteGlobal(write) || llvm::none_of(reads, [&](Operation *read) {
-          return mayFollow(read, write);
-        }))
+    if (!mayWriteGlobal(write))
+      return WalkResult::advance();
+    bool isRead = llvm::any_of(
+        reads, [&](Operation *read) { return mayFollow(read, write); });
+    bool replaces = llvm::any_of(
+        repeated, [&](Operation *load) { return mayReplace(write, load); });
+    if (!isRead && !replaces)
       return WalkResult::advance();
     if (llvm::any_of(schedule.feeds, [&](const Feed &feed) {
           return feed.getLoop()->isAncestor(write);
@@ -47,7 +59,10 @@ std::optional<SetVector<Operation *>> findGates(const Schedule &schedule,
     while (gate->getParentOp() != schedule.kernel &&
            !slice.contains(gate->getParentOp()))
       gate = gate->getParentOp();
-    gates.insert(gate);
+    if (replaces)
+      gates.before.insert(gate);
+    if (isRead)
+      gates.after.insert(gate);
     return WalkResult::advance();
   });
   if (result.wasInterrupted())
@@ -128,13 +143,15 @@ static void copyTile(Builder &b, const Schedule &schedule, const Slice &slice,
 }
 
 void buildProducer(Builder &b, const Schedule &schedule, Slice &slice,
-                   const SetVector<Operation *> &gates) {
+                   const Gates &gates) {
   Expr isFirstWarp =
       schedule.producerWarps == 1
           ? boolean(b, true)
           : ptx::getThread(b) < (schedule.consumerWarps + 1) * ptx::kWarpSize;
   slice.copy(b, schedule.getBody(), [&](Operation *op) {
-    if (gates.contains(op))
+    if (gates.before.contains(op))
+      createGate(b, schedule);
+    if (gates.after.contains(op))
       createGate(b, schedule);
     for (const Feed &feed : schedule.feeds)
       if (feed.load == op)

@@ -85,15 +85,21 @@ void addCounters(Schedule &schedule, mlir::Value zero);
 /// Adds what the producer needs for `feed`.
 bool addToSlice(Slice &slice, const Feed &feed);
 
-/// The operations after which the producer must wait for the consumers, as it
-/// may then read what they wrote. None if one would be in a loop with feeds.
-std::optional<llvm::SetVector<mlir::Operation *>>
-findGates(const Schedule &schedule, const Slice &slice);
+/// Writes around which the producer and the consumers meet.
+struct Gates {
+  /// The producer may still have to read what they overwrite.
+  llvm::SetVector<mlir::Operation *> before;
+  /// The producer may read what they have written.
+  llvm::SetVector<mlir::Operation *> after;
+};
+
+/// None if a gate would be in a loop with feeds.
+std::optional<Gates> findGates(const Schedule &schedule, const Slice &slice);
 void createGate(Builder &b, const Schedule &schedule);
 
 /// Emits the producer.
 void buildProducer(Builder &b, const Schedule &schedule, Slice &slice,
-                   const llvm::SetVector<mlir::Operation *> &gates);
+                   const Gates &gates);
 
 /// Whether `loop` runs at all.
 Expr hasIterations(Builder &b, mlir::scf::ForOp loop);

@@ -2,6 +2,7 @@
 
 #include "Schedule/Marks.h"
 #include "Schedule/Schedule.h"
+#include "flagtree/Support/Queries.h"
 
 using namespace mlir;
 
@@ -34,6 +35,11 @@ void storeAsynchronously(const Schedule &schedule, Operation *store,
   meet();
   ttg::create(b, "ttg.local_store", {}, {tile, staging});
   ptx::fenceShared(b);
+  // TMA is not ordered with the threads' own stores.
+  if (holdsAny(schedule.kernel, [](Operation *op) {
+        return ttg::is(op, "tt.store", "tt.atomic_rmw");
+      }))
+    ptx::emit(b, "fence.proxy.async.global;");
   meet();
   createIf(b, ptx::getThread(b) == 0, [&] {
     ptx::storeTile(b, store->getOperand(0), store->getOperands().drop_front(2),

@@ -73,7 +73,8 @@ def list_ttir_passes(
                 "withhold-false-facts",
                 checks_signs=signs,
                 overrates_divisors=stock_faults.overrates_divisors(),
-            ),
+            )
+            + f",{spell('keep-reductions')}",
             True,
         ),
         "vectors": (spell("explain-widths", threads=threads), True),

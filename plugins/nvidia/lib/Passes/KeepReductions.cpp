@@ -1,0 +1,54 @@
+#include "Passes/Passes.h"
+#include "flagtree/Support/Builders.h"
+#include "flagtree/Support/Rewriting.h"
+#include "flagtree/Support/Types.h"
+
+using namespace mlir;
+
+namespace flagtree::nvidia {
+#define GEN_PASS_DEF_KEEPREDUCTIONS
+#include "Passes.h.inc"
+
+/// Whether Triton would finish `reduction` after its loop, and change a result.
+static bool isMovedWrongly(tt::ReduceOp reduction) {
+  auto loop = dyn_cast<scf::ForOp>(reduction->getParentOp());
+  Value reduced = reduction->getResult(0);
+  if (!loop || !isTile(reduced) || !isFloat(reduced) ||
+      !reduction->hasOneUse() ||
+      !reduction->getOperand(0).getDefiningOp<tt::LoadOp>())
+    return false;
+  Operation *update = *reduction->user_begin();
+  if (!update->hasOneUse() || !isa<scf::YieldOp>(*update->user_begin()))
+    return false;
+  if (update->getBlock() != loop.getBody())
+    return true;
+  unsigned index = update->use_begin()->getOperandNumber();
+  Value carried = loop.getRegionIterArg(index);
+  Operation *combiner = getOnlyOperation(reduction.getCombiner().front());
+  return combiner &&
+         !(update->getName() == combiner->getName() &&
+           llvm::is_contained(update->getOperands(), carried) &&
+           carried.hasOneUse() && loop.getResult(index).hasOneUse());
+}
+
+namespace {
+struct KeepReductions : impl::KeepReductionsBase<KeepReductions> {
+  void runOnOperation() override {
+    rewriteEach<tt::ReduceOp>(
+        getOperation(), [](Builder &b, tt::ReduceOp reduction) {
+          if (!isMovedWrongly(reduction))
+            return;
+          Value reduced = reduction->getResult(0);
+          OpOperand &use = *reduced.use_begin();
+          b.setInsertionPointAfter(reduction);
+          Value one = arith::SIToFPOp::create(
+              b, getElementTypeOrSelf(reduced),
+              createAssembly(b, "mov.b32 $0, 1;", "=r", /*isPure=*/true));
+          use.set(arith::MulFOp::create(
+              b, reduced, tt::SplatOp::create(b, reduced.getType(), one)));
+          recordRewrite(reduction, "repairs");
+        });
+  }
+};
+} // namespace
+} // namespace flagtree::nvidia
