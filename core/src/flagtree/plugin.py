@@ -16,7 +16,7 @@ from triton.backends.driver import DriverBase
 from flagtree import BackendError
 
 #: A plugin works if it was built for this major version and at most this minor one.
-INTERFACE_VERSION = (1, 1)
+INTERFACE_VERSION = (1, 2)
 
 
 @dataclass(frozen=True)
