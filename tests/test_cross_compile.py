@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import flagtree
+from flagtree import triton_compat
 from programs import EXAMPLES
 
 
@@ -38,6 +39,23 @@ def test_examples_compile_to_cubin(example, monkeypatch, caplog):
             assert kernel.asm["cubin"].startswith(b"\x7fELF")
             assert f".target sm_{chip[2:]}" in kernel.asm["ptx"]
     assert not caplog.records
+
+
+@triton.jit
+def add_up(x_ptr, out_ptr, n):
+    lanes, total = tl.arange(0, 1024), tl.zeros((1024,), tl.float32)
+    for start in range(0, n, 1024):
+        total += tl.load(x_ptr + start + lanes, start + lanes < n, other=0.0)
+    tl.store(out_ptr + lanes, total)
+
+
+@pytest.mark.parametrize("chip", ["sm80", "sm90"])
+def test_a_loop_with_a_ragged_tail_compiles_on_every_release(chip):
+    aligned = {(i,): [["tt.divisibility", 16]] for i in range(2)}
+    signature = {"x_ptr": "*fp32", "out_ptr": "*fp32", "n": "i32"}
+    source = triton.compiler.ASTSource(add_up, signature, attrs=aligned)
+    ptx = triton.compile(source, flagtree.target(f"nvidia:{chip}")).asm["ptx"]
+    assert ("ld.global.v4" in ptx) == (triton_compat.release() >= (3, 6))
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)

@@ -115,7 +115,9 @@ def VersionFullTiles : NvidiaPass<"version-full-tiles"> {
 
     Code that Triton pipelines is left as it is.
   }];
-  let options = [Threads];
+  let options = [Threads,
+                 Option<"splitsLoops", "splits-loops", "bool", "true",
+                        "Whether a loop may go on from where its copy has stopped">];
 }
 
 def SkipFullSelects : NvidiaPass<"skip-full-selects"> {

@@ -202,7 +202,7 @@ struct VersionFullTiles : impl::VersionFullTilesBase<VersionFullTiles> {
         continue;
       // A branch that yields tiles would convert their layout at every step.
       auto loop = dyn_cast<scf::ForOp>(op);
-      if (loop && !loop.getUnsignedCmp() &&
+      if (splitsLoops && loop && !loop.getUnsignedCmp() &&
           llvm::any_of(loop.getResults(), isTile) &&
           splitTail(loop, findCandidates(*loop.getBody()))) {
         noteChange();

@@ -47,6 +47,8 @@ def list_ttir_passes(
     is_hopper = capability == HOPPER
     signs = is_ours and "signs" not in options.disabled_passes
     can_schedule = _can_schedule(options, capability) and "schedule" not in options.disabled_passes
+    # Before 3.6, Triton's analysis fails on a loop that starts at the result of a `while`.
+    splits_loops = triton_compat.release() >= (3, 6)
     passes = {
         "alignment": (
             spell("specialize-alignment", threads=threads, checks_signs=signs, divisors=divisors),
@@ -63,8 +65,14 @@ def list_ttir_passes(
         ),
         "bases": (spell("move-bases", threads=threads), True),
         "reductions": (spell("sink-reductions", threads=threads), True),
-        "streams": (spell("stream-loads", threads=threads, **limits.get("streams", {})), is_hopper),
-        "full-tiles": (spell("version-full-tiles", threads=threads), True),
+        "streams": (
+            spell("stream-loads", threads=threads, **limits.get("streams", {})),
+            is_hopper and splits_loops,
+        ),
+        "full-tiles": (
+            spell("version-full-tiles", threads=threads, splits_loops=splits_loops),
+            True,
+        ),
         "selects": (spell("skip-full-selects"), is_alone),
         "empty-loops": (spell("rule-out-empty-loops"), is_ours and is_hopper),
         "division": (spell("divide-by-multiplying"), is_ours),
