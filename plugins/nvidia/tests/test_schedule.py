@@ -119,6 +119,8 @@ def hook(backend=None, stages=None, *rest):
     stages["llir"] = lambda *given: stock(*given).replace("@square", "@marked")
 
 triton.knobs.runtime.add_stages_inspection_hook = hook
+# Triton 3.6 leaves the hook out of the cache's key.
+triton.knobs.compilation.always_compile = True
 report(square.warmup(*arguments, grid=(1,)).name)
 """
     assert calls(SQUARE + program) == ["marked"]

@@ -222,7 +222,8 @@ Value Stream::checkBatch(ValueRange now, int64_t count) {
           holds = holds & ((last < hull->first) | (first > hull->second));
     }
   }
-  return hide(holds);
+  // Triton's analysis fails on a loop that it knows never to be entered.
+  return makeOpaque(holds);
 }
 
 void Stream::emitBatch(ValueRange now, int64_t count) {

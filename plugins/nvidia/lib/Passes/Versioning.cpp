@@ -23,16 +23,20 @@ Value hoist(OpBuilder &b, Value scalar, IRMapping &copies, int depth) {
   return copies.lookup(scalar);
 }
 
-Expr hide(Expr condition) {
+Expr makeOpaque(Expr condition) {
   Builder &b = condition.getBuilder();
-  if (!holdsAny(b.getBlock()->getParent()->getParentOfType<tt::FuncOp>(),
-                [](Operation *op) {
-                  return isa<arith::SelectOp>(op) && isFloat(op->getResult(0));
-                }))
-    return condition;
   Value word = condition.unsignedTo(b.getI32Type());
   return Expr(b, createAssembly(b, "mov.b32 $0, $1;", "=r,r", /*isPure=*/true,
                                 word)) != 0;
+}
+
+Expr hide(Expr condition) {
+  Region *region = condition.getBuilder().getBlock()->getParent();
+  bool selectsFloats =
+      holdsAny(region->getParentOfType<tt::FuncOp>(), [](Operation *op) {
+        return isa<arith::SelectOp>(op) && isFloat(op->getResult(0));
+      });
+  return selectsFloats ? makeOpaque(condition) : condition;
 }
 
 scf::WhileOp createHead(scf::ForOp loop) {

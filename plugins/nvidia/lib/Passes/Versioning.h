@@ -14,6 +14,9 @@ namespace flagtree::nvidia {
 mlir::Value hoist(mlir::OpBuilder &b, mlir::Value scalar,
                   mlir::IRMapping &copies, int depth = 256);
 
+/// The same condition, which no later pass can fold.
+Expr makeOpaque(Expr condition);
+
 /// Keeps LLVM from learning anything from a branch on `condition`, if the
 /// kernel selects floats. It would drop selections, and fuse what they
 /// separate.
