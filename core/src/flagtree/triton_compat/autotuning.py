@@ -51,24 +51,36 @@ def _prune_configs(stock: Any, tuner: Any, keywords: Any) -> Any:
     return configs
 
 
+def _find_best(timings: dict[Any, Any]) -> float:
+    return float(min(median for median, _, _ in timings.values()))
+
+
 def _run_heats(tuner: Any, configs: list[Any], time: Callable[[Any], Any]) -> dict[Any, Any]:
-    """Brief timings of the configurations that need no closer look."""
+    """A timing of each configuration. One that has lost a heat is never the least."""
     # A program's own benchmark may not be a time at all.
     if tuner.do_bench is not testing.do_bench or knobs.autotuning.print:
         return {}
-    losers: dict[Any, Any] = {}
+    # Each loser's timing, and the best median of its heat.
+    losers: dict[Any, tuple[Any, float]] = {}
     for milliseconds, factor in _HEATS:
         tuner.do_bench = functools.partial(testing.do_bench, warmup=1, rep=milliseconds)
         try:
             timings = {config: time(config) for config in configs if config not in losers}
         finally:
             tuner.do_bench = testing.do_bench
-        limit = factor * min(median for median, _, _ in timings.values())
-        trailing = {config: timing for config, timing in timings.items() if timing[1] > limit}
-        if len(trailing) == len(timings) - 1:
-            return losers | timings
-        losers |= trailing
-    return losers
+        best = _find_best(timings)
+        losers |= {each: (got, best) for each, got in timings.items() if got[1] > factor * best}
+        timings = {each: got for each, got in timings.items() if each not in losers}
+        if len(timings) == 1:
+            break
+    else:
+        timings = {config: time(config) for config in timings}
+    # The device may have slowed down since a heat, so a loser keeps the distance by which it lost.
+    best = _find_best(timings)
+    return timings | {
+        config: [each + max(0.0, best - rival) for each in timing]
+        for config, (timing, rival) in losers.items()
+    }
 
 
 def _bench(stock: Any, tuner: Any, /, *arguments: Any, config: Any, **keywords: Any) -> Any:
