@@ -195,7 +195,8 @@ def ascend(session: nox.Session) -> None:
     session.run(peer / "bin/pip", "install", "--quiet", "--no-deps", *groups("peer"), external=True)
     run(session, "python", "benchmarks/ascend.py", peer / "bin/python")
     if HAS_NPU:
-        install(session, "torch_npu==2.13.*")
+        # torch_npu refuses a CUDA build of torch.
+        install(session, "torch==2.13.0+cpu", "torch_npu==2.13.*")
         tests = "plugins/ascend/tests", CONFORMANCE, "--numprocesses=0"
         pytest(session, *tests, *session.posargs, FLAGTREE_BACKEND="ascend", FLAGTREE_SIMULATE="0")
 

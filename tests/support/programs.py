@@ -9,12 +9,14 @@ import venv
 from pathlib import Path
 
 import pytest
-import torch
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no NVIDIA GPU")
+# pytest evaluates the text when a marked test runs. Sessions that test wheels have no torch.
+needs_gpu = pytest.mark.skipif(
+    "not __import__('torch').cuda.is_available()", reason="there is no NVIDIA GPU"
+)
 
 ADD_KERNEL = """
 import torch, triton, triton.language as tl

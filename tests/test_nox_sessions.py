@@ -1,0 +1,78 @@
+"""Each nox session installs what its tests import, and so can be a checkout's first command."""
+
+import ast
+import re
+import runpy
+import sys
+from pathlib import Path
+from unittest.mock import Mock, patch
+
+import pytest
+
+from programs import ROOT
+
+pytest.importorskip("nox")
+
+SESSIONS = re.findall(
+    r"^@nox.session.*\n(?:@.*\n)*def (\w+)", (ROOT / "noxfile.py").read_text(), re.M
+)
+SUPPORT = {path.stem: path for path in ROOT.glob("tests/support/*.py")}
+SUPPORT |= {path.stem: path for path in ROOT.glob("plugins/*/tests/support/*.py")}
+#: What comes with a requirement, beside the module of its own name.
+BROUGHT = {"core": {"flagtree", "rich", "triton"}, "pytest": {"packaging"}}
+
+
+def rehearse(name):
+    """The commands of a session, as lists of words. Nothing is run, and no file is touched."""
+    commands = []
+    session = Mock(posargs=[], create_tmp=lambda: "unused")
+    session.run = lambda *words, **_: commands.append(list(map(str, words)))
+    session.install = lambda *words: session.run("pip", "install", *words)
+    with patch("nox.session", lambda function=None, **_: function or (lambda later: later)):
+        function = runpy.run_path(str(ROOT / "noxfile.py"))[name]
+    wheels = "core", *(f"plugins/{each}" for each in function.__globals__["PLUGINS"])
+    function.__globals__.update(
+        shutil=Mock(), repair_wheels=Mock(), fetch_acl_headers=Mock(), run_outside_suite=Mock()
+    )
+    function(session, *["3.6.0"] * (name == "matrix"))
+    # A wildcard in dist/ stands for every wheel, which may not have been built.
+    return [[*words, *wheels * ("--force-reinstall" in words)] for words in commands]
+
+
+def list_provided(requirement):
+    name = re.split("[<=>]", requirement)[0].replace("plugins/", "flagtree_").replace("-", "_")
+    return {name, *BROUGHT.get(name, ())}
+
+
+def list_imported(path):
+    """The packages that importing a file needs, also through the tests' own modules."""
+    for node in ast.parse(path.read_text()).body:
+        names = [each.name for each in node.names] if isinstance(node, ast.Import) else []
+        if isinstance(node, ast.ImportFrom) and not node.level:
+            names = [node.module]
+        for name in {each.partition(".")[0] for each in names} - sys.stdlib_module_names:
+            yield from list_imported(SUPPORT[name]) if name in SUPPORT else [(name, path.name)]
+
+
+def list_collected(word):
+    path = ROOT / word.partition("::")[0]
+    if "/" in word or word == "tests":
+        tests = path.rglob("test_*.py") if path.is_dir() else [path]
+        for test in tests:
+            settings = [each / "conftest.py" for each in test.parents if each.is_relative_to(ROOT)]
+            yield from filter(Path.is_file, [test, *settings])
+
+
+@pytest.mark.parametrize("name", SESSIONS)
+def test_a_session_installs_what_its_tests_import(name):
+    provided, missing = set(), set()
+    for program, *words in rehearse(name):
+        if Path(program).name == "pip" and words[0] == "install":
+            provided.update(*map(list_provided, words))
+        elif Path(program).name == "pytest":
+            files = {file for word in words for file in list_collected(word)}
+            assert "pytest" in provided
+            missing |= {
+                need for file in files for need in list_imported(file) if need[0] not in provided
+            }
+    assert not missing
