@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from importlib import import_module, metadata
 from pathlib import Path
 
@@ -14,6 +15,7 @@ DRIVER_DEVICE = Path("/dev/davinci_manager")
 _SET_ENV = (
     "install CANN if it is missing, and run `source /usr/local/Ascend/ascend-toolkit/set_env.sh`"
 )
+_CPU_INDEX = "with PyTorch's index of CPU builds as --extra-index-url"
 _NO_DRIVER = (
     "on a machine with an NPU, install its driver, and give a container /dev/davinci*; "
     "elsewhere, set FLAGTREE_BACKEND=ascend FLAGTREE_SIMULATE=1"
@@ -49,7 +51,7 @@ def _find_missing_torch_npu() -> Probe | None:
     try:
         torch, torch_npu = metadata.version("torch"), metadata.version("torch_npu")
     except metadata.PackageNotFoundError as error:
-        remedy = "pip install 'flagtree-ascend[npu]'"
+        remedy = f"pip install 'flagtree-ascend[npu]', on x86-64 {_CPU_INDEX}"
         return Probe(False, f"{error.name}, which supplies tensors, is missing", remedy)
     release = torch.split(".")[:2]
     if torch_npu.split(".")[:2] == release:
@@ -58,12 +60,28 @@ def _find_missing_torch_npu() -> Probe | None:
     return Probe(False, f"torch_npu {torch_npu} does not match torch {torch}", remedy)
 
 
+def _find_wrong_torch() -> Probe | None:
+    """Reads files, as torch itself no longer imports once torch_npu has refused it."""
+    torch = metadata.distribution("torch")
+    facts = Path(str(torch.locate_file("torch/version.py")))
+    if not facts.exists() or not re.search(r"(?m)^(cuda|hip|xpu)\b.*= *['\"]", facts.read_text()):
+        return None
+    remedy = f"pip install 'torch=={torch.version.partition('+')[0]}+cpu', {_CPU_INDEX}"
+    return Probe(False, f"torch_npu refuses torch {torch.version}, a build for GPUs", remedy)
+
+
 def probe() -> Probe:
     if simulation.is_requested():
         return _probe_simulation()
     if missing := _find_missing_runtime() or _find_missing_torch_npu():
         return missing
-    if count := import_module("torch_npu").npu.device_count():
+    try:
+        torch_npu = import_module("torch_npu")
+    except RuntimeError:
+        if wrong := _find_wrong_torch():
+            return wrong
+        raise
+    if count := torch_npu.npu.device_count():
         return Probe(True, f"torch_npu finds {count} NPUs")
     return Probe(
         False,
