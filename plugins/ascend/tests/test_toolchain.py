@@ -10,7 +10,7 @@ import triton
 import triton.language as tl
 
 import flagtree
-from flagtree_ascend import toolchain
+from flagtree_ascend import chips, toolchain
 
 
 @triton.jit
@@ -89,3 +89,10 @@ def test_chip_names():
         assert flagtree.target(name).arch == "Ascend910B4"
     with pytest.raises(flagtree.BackendError, match="910_9391"):
         flagtree.target("ascend:950")
+
+
+@pytest.mark.parametrize("chip, cube_cores", [("910_9363", 20), ("910_9391", 24), ("910B4-1", 20)])
+def test_the_vendors_compiler_takes_the_chip(chip, cube_cores):
+    kernel = compile_for(chip)
+    assert kernel.metadata.target.arch == f"Ascend{chip}" and "hivm.hir" in kernel.asm["hivm"]
+    assert chips.find(chip).cube_cores == cube_cores

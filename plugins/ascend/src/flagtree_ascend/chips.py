@@ -15,7 +15,7 @@ MEMORY_BYTES = {"UB": 192 << 10, "L1": 512 << 10, "L0C": 128 << 10}
 
 @dataclass(frozen=True)
 class Chip:
-    #: As the runtime and bishengir-compile spell it.
+    #: As the runtime spells it.
     name: str
     cube_cores: int
     vector_cores: int
@@ -23,8 +23,11 @@ class Chip:
 
 _CUBE_CORES = {
     "910B1": 24, "910B2": 24, "910B2C": 24, "910B3": 20, "910B4": 20, "910B4-1": 20,
-    "910_9362": 20, "910_9372": 20, "910_9381": 24, "910_9382": 24, "910_9391": 24, "910_9392": 24,
+    "910_9362": 20, "910_9363": 20, "910_9372": 20,
+    "910_9381": 24, "910_9382": 24, "910_9391": 24, "910_9392": 24,
 }  # fmt: skip
+#: bishengir-compile 1.2 lacks these names. It gets that of a chip with the same cores.
+COMPILED_AS = {"Ascend910_9363": "Ascend910_9362"}
 
 
 def _simplify(name: str) -> str:

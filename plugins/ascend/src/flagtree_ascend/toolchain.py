@@ -16,6 +16,7 @@ from pathlib import Path
 from triton.runtime.errors import OutOfResources
 
 from flagtree import BackendError, CompileError, vendor_tools
+from flagtree_ascend import chips
 
 _COMPILER = "bishengir-compile"
 _FOLDERS_IN_CANN = ("bin", "tools/bishengir/bin", "compiler/bin", "compiler/ccec_compiler/bin")
@@ -60,6 +61,7 @@ class Toolchain:
 
     def compile(self, text: str, chip: str, multibuffer: bool, subject: str) -> Build:
         """Raises `OutOfResources`, or a `CompileError` that begins with `subject`."""
+        chip = chips.COMPILED_AS.get(chip, chip)
         command = [
             self.compiler, _INPUT, f"--target={chip}", "--enable-hfusion-compile=true",
             "--enable-hivm-compile=true", "--enable-triton-kernel-compile=true",
