@@ -22,6 +22,18 @@ class Outcome:
     failure: str
 
 
+def _kill(process: subprocess.Popen[str]) -> bool:
+    """Ends the program with its children. False for one that runs under `sudo`."""
+    try:
+        if process.returncode is None:
+            os.killpg(process.pid, signal.SIGKILL)
+    except PermissionError:
+        return False
+    # Leaving this block closes the pipe and waits.
+    with process:
+        return True
+
+
 def run(
     command: Sequence[str], folder: str, limit_variable: str, default_seconds: float
 ) -> Outcome:
@@ -30,17 +42,18 @@ def run(
     if given and not re.fullmatch(r"\d+(\.\d*)?", given):
         raise BackendError(f"{limit_variable} must be a number of seconds, not {given!r}")
     seconds = float(given or default_seconds)
-    with subprocess.Popen(
+    process = subprocess.Popen(
         command, cwd=folder, env=os.environ | {"TMPDIR": folder}, stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace", start_new_session=True,
-    ) as process:  # fmt: skip
-        try:
-            output, _ = process.communicate(timeout=seconds)
-        except subprocess.TimeoutExpired:
-            return Outcome(None, "", f"did not end within {seconds:g} s ({limit_variable})")
-        finally:
-            if process.returncode is None:
-                os.killpg(process.pid, signal.SIGKILL)
+    )  # fmt: skip
+    try:
+        output, _ = process.communicate(timeout=seconds)
+    except subprocess.TimeoutExpired:
+        left = "" if _kill(process) else f", and only root can end its process {process.pid}"
+        return Outcome(None, "", f"did not end within {seconds:g} s ({limit_variable}){left}")
+    except BaseException:
+        _kill(process)
+        raise
     status = process.returncode
     return Outcome(
         status, output, f"crashed ({signal.strsignal(-status)})" if status < 0 else "failed"

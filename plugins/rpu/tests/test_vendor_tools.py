@@ -1,12 +1,16 @@
 """Calls of the vendor's compiler and of the runner on a board, against test doubles of both."""
 
 import json
+import os
 import shlex
+import signal
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from flagtree_rpu import chip, launcher, toolchain
 from programs import WITHOUT_TORCH, run_source
 
 PRELUDE = """
@@ -166,7 +170,46 @@ def test_launches_on_a_board(program, tmp_path):
         "RPU_LK_RUNNER is '/nowhere', which is not a program",
     ]
     launch = "kernel --grid 2,3,1 ./program triton_double hold:40:0 at:0:8 f16:2.5"
-    assert (tmp_path / "launches").read_text().splitlines() == [launch, "sudo -n", launch, launch]
+    default = ["sudo -n"] * (not os.access(chip.DEVICE, os.R_OK | os.W_OK))
+    expected = [*default, launch, "sudo -n", launch, launch]
+    assert (tmp_path / "launches").read_text().splitlines() == expected
+
+
+@pytest.mark.parametrize(
+    "setting, has_sudo, has_access, expected",
+    [
+        ("", True, False, True),
+        ("", True, True, False),
+        ("", False, False, False),
+        ("1", True, True, True),
+        ("OFF", True, False, False),
+    ],
+)
+def test_sudo_is_the_default_where_the_board_needs_it(
+    setting, has_sudo, has_access, expected, tmp_path, monkeypatch
+):
+    runner = write_script(tmp_path / "runner", "")
+    if has_sudo:
+        write_script(tmp_path / "sudo", "")
+    monkeypatch.setattr(chip, "DEVICE", Path(runner) if has_access else tmp_path / "closed")
+    variables = {"RPU_LK_SUDO": setting, "RPU_LK_RUNNER": runner, "PATH": tmp_path}
+    for name, value in (variables | {"FLAGTREE_SIMULATE": 0}).items():
+        monkeypatch.setenv(name, str(value))
+    command = launcher._start_command(SimpleNamespace(has_device_binary=True))
+    assert command == ["sudo", "-n"] * expected + [str(runner)]
+
+
+def test_the_time_limit_holds_for_a_runner_that_only_root_can_end(tmp_path, monkeypatch):
+    def refuse(group, number):
+        groups.append(group)
+        raise PermissionError
+
+    groups, kill = [], os.killpg
+    monkeypatch.setattr(os, "killpg", refuse)
+    monkeypatch.setenv("FLAGTREE_RPU_TIMEOUT", "0.1")
+    failure = toolchain.run(["sleep", "5"], str(tmp_path)).failure
+    kill(*groups, signal.SIGKILL)
+    assert failure.endswith(f"only root can end its process {groups[0]}")
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+import shutil
 import struct
 import tempfile
 from collections.abc import Iterator
@@ -11,7 +13,7 @@ from typing import Any
 
 from flagtree import BackendError, LaunchError, launch, simulation
 from flagtree.plugin import is_on
-from flagtree_rpu import _native, simulator, toolchain
+from flagtree_rpu import _native, chip, simulator, toolchain
 from flagtree_rpu.memory import Memory
 
 _GREATEST_HALF, _LEAST_HALF = 65504.0, 2.0**-24
@@ -55,6 +57,13 @@ def _list_words(
             yield from _spell_number(name, kind, slot, index in metadata.factors)
 
 
+def _needs_sudo() -> bool:
+    """The vendor's default is yes. We do without where it is not needed, or not installed."""
+    if os.environ.get("RPU_LK_SUDO", "").strip():
+        return is_on("RPU_LK_SUDO")
+    return not os.access(chip.DEVICE, os.R_OK | os.W_OK) and bool(shutil.which("sudo"))
+
+
 def _start_command(metadata: Any) -> list[str]:
     if simulation.is_requested():
         return [simulator.find_runner()]
@@ -62,7 +71,7 @@ def _start_command(metadata: Any) -> list[str]:
         raise BackendError(
             f"{metadata.name!r} cannot run: {toolchain.MISSING}. Remedy: {toolchain.REMEDY}"
         )
-    return ["sudo", "-n"] * is_on("RPU_LK_SUDO") + [find_runner()]
+    return ["sudo", "-n"] * _needs_sudo() + [find_runner()]
 
 
 def make_launcher(source: Any, metadata: Any) -> launch.Launcher:
