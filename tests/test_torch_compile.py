@@ -7,6 +7,7 @@ import triton
 from torch import nn
 
 import flagtree
+from programs import ADD_KERNEL, run_source
 
 
 class Transformer(nn.Module):
@@ -49,3 +50,39 @@ def test_a_transformer_trains_as_in_eager_mode(tmp_path, monkeypatch):
     torch.testing.assert_close(found, train(eager, eager, batches), rtol=1e-4, atol=1e-4)
     print(f"{len(launches)} launches")
     assert len(launches) > 20 * len(batches)
+
+
+def test_other_kernels_keep_the_backend_that_was_asked_for(tmp_path):
+    program = """
+    import flagtree
+
+    compiled = torch.compile(
+        lambda x: x * 2 + 1, dynamic=False, options={"cpu_backend": "triton", "compile_threads": 1}
+    )
+    for size in (100, 300):
+        assert torch.equal(compiled(x := torch.arange(float(size))), x * 2 + 1)
+        assert check_add().metadata.target.backend == "npu"
+        assert "Ascend" in flagtree.device().name
+    """
+    output = run_source(
+        tmp_path, ADD_KERNEL, program, FLAGTREE_BACKEND="ascend", FLAGTREE_SIMULATE="1",
+        TORCHINDUCTOR_CACHE_DIR=tmp_path,
+    )  # fmt: skip
+    assert output.count("torch.compile runs its own kernels on 'cpu'") == 1
+
+
+def test_a_gpu_is_lent_to_torch_compile_in_the_same_way(tmp_path):
+    program = """
+    import torch, triton
+    from torch._inductor.runtime import triton_helpers
+
+    backends = triton.backends.backends
+    assert type(triton.runtime.driver.active) is backends["cpu"].driver
+    torch.cuda.is_available = lambda: True
+    backends["nvidia"].driver.__init__ = lambda self: None
+    for choose in (triton_helpers.set_driver_to_gpu, triton_helpers.set_driver_to_cpu) * 2:
+        choose()
+        assert type(triton.runtime.driver.active) is backends["cpu"].driver
+    """
+    output = run_source(tmp_path, program, FLAGTREE_BACKEND="cpu")
+    assert output.count("torch.compile runs its own kernels on") == 1 and "'nvidia'" in output

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
-from flagtree import BackendError, _registry, triton_compat
+from flagtree import BackendError, _blocks, _registry, triton_compat
 from flagtree.plugin import Probe
 
 _log = logging.getLogger("flagtree")
@@ -20,10 +20,6 @@ class Choice:
     #: None if there is no backend to choose.
     backend: str | None
     reason: str
-
-
-#: The backend that `flagtree.use` has put in the default's place.
-_override: str | None = None
 
 
 def probe(name: str) -> Probe:
@@ -99,7 +95,7 @@ def backend_classes() -> dict[str, tuple[type, type]]:
 
     def active_if_chosen(name: str, driver: type) -> type:
         def is_active() -> bool:
-            return name == (_override or choose().backend)
+            return name == (_blocks.get_backend() or choose().backend)
 
         namespace = {"is_active": staticmethod(is_active), "__module__": driver.__module__}
         return type(driver.__name__, (driver,), namespace)
@@ -118,19 +114,11 @@ def _get_driver(name: str) -> Any:
     return backend_classes()[name][1]()
 
 
-def _activate(name: str | None, driver: object) -> tuple[str | None, object]:
-    global _override
-    previous, _override = _override, name
-    return previous, triton_compat.swap_active_driver(driver)
-
-
 def use(backend: str) -> ExitStack:
     if is_off():
         raise BackendError(f"cannot use {backend!r}: {why_off()}")
     name = backend.strip().lower()
-    restore = ExitStack()
-    restore.callback(_activate, *_activate(name, _get_driver(name)))
-    return restore
+    return _blocks.begin(name, _get_driver(name))
 
 
 def is_off() -> bool:

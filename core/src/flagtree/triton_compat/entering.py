@@ -78,8 +78,7 @@ class _AwaitingFirstRead(ModuleType):
             found = self.backends = _BackendTable(found)
             sys.meta_path.insert(0, _AwaitingMath)
             sys.meta_path.append(_LanguageExtraFinder)
-            if _list_active_tools():
-                sys.meta_path.insert(0, _AwaitingRuntime)
+            sys.meta_path.insert(0, _AwaitingRuntime)
         return found
 
 
@@ -98,7 +97,7 @@ class _AwaitingMath:
 
 
 class _AwaitingRuntime:
-    """Starts each active tool's recorder as `import triton` ends, before any launch has begun."""
+    """Guards the active driver and starts each tool's recorder, as `import triton` ends."""
 
     @classmethod
     def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
@@ -107,6 +106,7 @@ class _AwaitingRuntime:
         from importlib.util import find_spec
 
         sys.meta_path.remove(cls)
+        import_module("flagtree.triton_compat.switching").install()
         for tool in _list_active_tools():
             import_module(f"flagtree._{tool}.recorder").install()
         return find_spec(name)
@@ -157,7 +157,7 @@ def stock_backends() -> dict[str, tuple[Any, Any]]:
 
 @cache
 def _extend_compiler() -> None:
-    from flagtree.triton_compat import compiled_target
+    from flagtree.triton_compat import async_compile, compiled_target
     from flagtree.triton_compat.checked_cache import CheckedCache
 
     compiler: Any = import_module("triton.compiler.compiler")
@@ -183,3 +183,4 @@ def _extend_compiler() -> None:
     knobs = import_module("triton.knobs")
     type(knobs.cache).redis = knobs.redis
     compiled_target.install()
+    async_compile.install()

@@ -19,7 +19,7 @@ from typing import Any
 from triton import compiler, knobs
 from triton.runtime import autotuner, driver, jit
 
-from flagtree.triton_compat import autotuning, wrap
+from flagtree.triton_compat import autotuning, release, switching, wrap
 
 _Kernel = jit.JITFunction
 
@@ -27,12 +27,16 @@ _Kernel = jit.JITFunction
 def _find_stock_run(wrapper: type) -> object:
     """None if the program has replaced it."""
     run = vars(wrapper)["run"]
-    is_stock = getattr(run, "__globals__", {}).get("__name__") == wrapper.__module__
-    return run if is_stock else None
+    module = getattr(run, "__globals__", {}).get("__name__")
+    return run if module in (wrapper.__module__, switching.__name__) else None
 
 
 class LaunchPath:
     """What the SDK's dispatcher needs to know of Triton's own launch."""
+
+    #: The oldest and the newest release whose launch the dispatcher follows. It sets them itself,
+    #: unless it comes from an older SDK, which followed these. So never raise them here.
+    releases = (3, 5), (3, 9)
 
     def __init__(self, driver_class: type) -> None:
         self.drivers, self.driver_class = driver, driver_class
@@ -46,6 +50,7 @@ class LaunchPath:
             (knobs.runtime, "debug"),
             (knobs.runtime, "add_stages_inspection_hook"),
             (knobs.compilation, "instrumentation_mode"),
+            (knobs.compilation, "fpsan_homomorphic_casts"),
         )
         self.switches = tuple(place for place in switches if hasattr(*place))
         self.hooks = (knobs.runtime, "launch_enter_hook"), (knobs.runtime, "launch_exit_hook")
@@ -115,14 +120,25 @@ def _pack_args(
     return options, types, *others
 
 
+class _KernelOnDevice:
+    """A kernel as one compilation sees it. Threads share the kernel, so it cannot hold a device."""
+
+    def __init__(self, kernel: Any, backend: Any, device: Any) -> None:
+        self._kernel = kernel
+        self.compile = functools.partial(backend.compile_for_launch, compiler.compile, device)
+        self.ASTSource = lambda _, *signature: kernel.ASTSource(kernel, *signature)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._kernel, name)
+
+
 def _do_compile(
     stock: Any, kernel: Any, key: str, types: Any, device: Any, constants: Any, options: Any,
     attrs: Any, warmup: bool,
 ) -> Any:  # fmt: skip
     _, _, target, backend, _ = kernel.device_caches[device]
-    kernel.compile = compiler.compile
     if hasattr(backend, "compile_for_launch"):
-        kernel.compile = functools.partial(backend.compile_for_launch, compiler.compile, device)
+        kernel = _KernelOnDevice(kernel, backend, device)
     if (jobs := autotuning.postponed.get()) is None:
         return stock(kernel, key, types, device, constants, options, attrs, warmup)
     source = kernel.ASTSource(kernel, types, constants, attrs)
@@ -138,8 +154,13 @@ def extend() -> None:
 
 
 def dispatch_natively(driver_class: Any, make_dispatcher: Callable[[LaunchPath], Any]) -> None:
-    """While another driver is active, the dispatcher leaves every launch to Triton."""
-    driver_class.dispatcher = staticmethod(make_dispatcher(LaunchPath(driver_class)))
+    """Under another driver, or a release that the plugin does not know, Triton itself launches."""
+    path = LaunchPath(driver_class)
+    dispatcher = make_dispatcher(path)
+    oldest, newest = path.releases
+    if not oldest <= release() <= newest:
+        return
+    driver_class.dispatcher = staticmethod(dispatcher)
     if driver._active is None:
         follow_driver(driver_class)
 

@@ -10,7 +10,6 @@ from typing import Any
 
 from triton.runtime.errors import PTXASError
 
-from flagtree import triton_compat
 from flagtree.triton_compat import launching
 from flagtree_nvidia import _native, chips
 from flagtree_nvidia.options import CONDITIONAL_PASSES, SPEEDUPS
@@ -18,6 +17,7 @@ from flagtree_nvidia.options import CONDITIONAL_PASSES, SPEEDUPS
 #: Past this many, a launch takes the best that it may, or one last variant that assumes nothing.
 MAX_VARIANTS = 4
 _GREATEST_DIVISOR = 8
+_MAX_SHARED_MEMORY = 97
 
 _log = logging.getLogger("flagtree")
 
@@ -53,7 +53,8 @@ def compile_to_fit(
     if device is None:
         limit = chips.CAPABILITIES[rest["target"].arch] << 10
     else:
-        limit = triton_compat.active_driver().utils.get_device_properties(device)["max_shared_mem"]
+        # In a thread of AsyncCompileMode, another backend may be active by now.
+        limit = _native.get_device_attribute(_MAX_SHARED_MEMORY, device)
     try:
         kernel = attempt()
         plan = getattr(kernel.metadata, "launch_plan", {})
