@@ -383,6 +383,10 @@ py::object flagtree::makeDispatcher(py::object triton, FindLauncher find) {
       reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(enterDispatcher)),
       METH_FASTCALL | METH_KEYWORDS, nullptr},
       subscript{"__getitem__", bindGrid, METH_VARARGS, nullptr};
+  // The releases whose `run` methods this file follows. A newer core may take
+  // more, and then leaves their launches to Triton.
+  triton.attr("releases") =
+      py::make_tuple(py::make_tuple(3, 5), py::make_tuple(3, 9));
   py::capsule dispatcher(new Dispatcher(triton, find), [](void *made) {
     delete static_cast<Dispatcher *>(made);
   });
