@@ -75,22 +75,9 @@ def _libtriton() -> Any:
     return import_module("triton._C.libtriton")
 
 
-def simplify_ttir(module: Any) -> Any:
+def simplify_ttir(module: Any, keeps_descriptors: bool = False) -> Any:
     """Triton's own clean-up, which also turns block pointers and descriptors into pointers."""
-    passes = _libtriton().passes
-    manager = _libtriton().ir.pass_manager(module.context)
-    manager.enable_debug()
-    passes.common.add_inliner(manager)
-    if release() < (3, 8):
-        passes.ttir.add_rewrite_tensor_pointer(manager)
-    passes.ttir.add_rewrite_tensor_descriptor_to_pointer(manager)
-    passes.common.add_canonicalizer(manager)
-    passes.ttir.add_combine(manager)
-    passes.ttir.add_reorder_broadcast(manager)
-    passes.common.add_cse(manager)
-    passes.common.add_symbol_dce(manager)
-    passes.ttir.add_loop_unroll(manager)
-    manager.run(*((module,) if release() < (3, 6) else (module, "make_ttir")))
+    import_module(f"{__name__}.simplifying").simplify(module, keeps_descriptors)
     return module
 
 
