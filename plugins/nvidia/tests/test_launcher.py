@@ -1,5 +1,6 @@
 """What the launcher hands to the driver."""
 
+import itertools
 import struct
 
 
@@ -46,6 +47,41 @@ def test_a_programs_own_dependent_launch_never_follows_an_early_release(calls):
     """)
     # A large grid gains nothing, and the second device is older than dependent launches.
     assert ["dependent" in launch for launch in launches] == [True, False, True, False, False]
+
+
+ON_STREAMS = """
+import threading
+ours = fill.warmup(Tensor(8192), 2.0, grid=(1,))
+theirs = fill.warmup(Tensor(8192), 2.0, grid=(1,), launch_pdl=True)
+
+def launch(kernel, stream, depth=1):
+    attempt(lambda: kernel[(1, 1, depth)](Tensor(8192), 2.0, stream=stream))
+
+def launch_in_a_thread(*given):
+    thread = threading.Thread(target=launch, args=given)
+    thread.start(), thread.join()
+"""
+#: Launches, and whether the last may be a dependent one.
+HAZARDS = {
+    "launch_in_a_thread(ours, 10), launch(theirs, 10)": False,
+    "launch(ours, 11), launch(theirs, 12), launch(theirs, 11)": False,
+    "launch(ours, 13), launch(theirs, 14)": True,
+    "launch(ours, 15), launch(theirs, 15, depth=13), launch(theirs, 15)": False,
+    # Both 0 and 1 are the default stream, and 2 is each thread's own.
+    "launch(ours, 1), launch(theirs, 0)": False,
+    "launch(ours, 2), launch_in_a_thread(theirs, 2), launch(theirs, 2)": False,
+    # These streams are being captured.
+    "launch(ours, 1000)": False,
+    "launch(ours, 2000), launch(theirs, 2001)": False,
+    "launch(ours, 3000), launch(theirs, 3000), launch(theirs, 3000)": True,
+    "launch(theirs, 4000)": True,
+}
+
+
+def test_dependent_launches_go_by_the_stream(calls):
+    seen = calls(ON_STREAMS + "".join(f"{case}, report(None)\n" for case in HAZARDS))
+    last = [launch for launch, after in itertools.pairwise(seen) if after is None]
+    assert dict(zip(HAZARDS, ("dependent" in each for each in last), strict=True)) == HAZARDS
 
 
 def test_each_device_has_its_own_kernel_and_core_count(calls):

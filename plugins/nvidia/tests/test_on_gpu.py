@@ -1,5 +1,7 @@
 """What stock Triton supports, on a real GPU."""
 
+import ctypes
+
 import pytest
 import torch
 import triton
@@ -70,6 +72,18 @@ def test_cuda_graphs():
     x.normal_()
     graph.replay()
     assert torch.equal(out, x + 1)
+
+
+def test_a_captured_graph_has_only_plain_edges():
+    x = torch.randn(4096, device="cuda")
+    launch_add(x)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph(keep_graph=True)):
+        launch_add(launch_add(x))
+    handle, count = ctypes.c_void_p(graph.raw_cuda_graph()), ctypes.c_size_t(16)
+    starts, ends = (ctypes.c_void_p * 16)(), (ctypes.c_void_p * 16)()
+    # This form of the query refuses a graph with any other edge.
+    query = ctypes.CDLL("libcuda.so.1").cuGraphGetEdges
+    assert query(handle, starts, ends, ctypes.byref(count)) == 0 and count.value > 0
 
 
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="there is only one GPU")

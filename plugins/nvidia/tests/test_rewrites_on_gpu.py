@@ -203,8 +203,8 @@ def test_overlapping_launches_see_each_others_results():
     x = torch.randint(0, 1000, (1 << 18,), dtype=torch.int32)
     buffers = x.clone(), torch.zeros_like(x)
     reverse[(1024,)](*buffers, len(x))
-    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
-        for step in range(500):
-            reverse[(1024,)](buffers[step % 2], buffers[1 - step % 2], len(x))
-    graph.replay()
+    # The launches pile up behind this, so that they overlap.
+    torch.cuda._sleep(10**8)
+    for step in range(500):
+        reverse[(1024,)](buffers[step % 2], buffers[1 - step % 2], len(x))
     assert torch.equal(buffers[0], x + 500)

@@ -3,6 +3,8 @@
 import random
 import struct
 
+import pytest
+
 from flagtree import triton_compat
 from nvidia_programs import MATMUL
 
@@ -52,6 +54,20 @@ def test_operands_get_cached_tensor_maps(calls):
     maps = [(each["address"], each["stride"], each["box"]) for each in seen[:2]]
     assert maps == [(8192, 1024, [64, 128]), (16384, 1024, [64, 64])]
     assert len(seen) == 6 and seen[3] is seen[5] is True
+
+
+def test_a_refused_tensor_map_gives_plain_loads(calls):
+    seen = calls(MATMUL + "multiply(512), multiply(512)", STRICT_STRIDES=1)
+    refusal, first, _, second, uses_maps = seen
+    assert refusal == "refused" and first == second and not uses_maps
+
+
+@pytest.mark.parametrize(("version", "is_changed"), [(13010, True), (13020, False)])
+def test_only_a_faulty_drivers_tensor_maps_are_changed(calls, version, is_changed):
+    # Three pointers and six numbers come before the first map.
+    sizes = "8 8 8 4 4 4 4 4 4 128"
+    launch = calls(MATMUL + "multiply(512)", sizes, DRIVER_VERSION=version)[-2]
+    assert launch["arguments"][-256:] == "ab" * 10 + ("8b" if is_changed else "ab") + "ab" * 117
 
 
 def test_launches_that_break_a_condition_get_plain_loads(calls):

@@ -52,8 +52,8 @@ const std::optional<Numbers> &Assumptions::evaluate(const Launch &launch) {
   return entry->second;
 }
 
-const TensorMap &Assumptions::getMap(int64_t index, uint64_t address,
-                                     int64_t stride) {
+const std::optional<TensorMap> &
+Assumptions::getMap(int64_t index, uint64_t address, int64_t stride) {
   std::array<uint64_t, 3> key{uint64_t(index), address, uint64_t(stride)};
   if (auto known = maps.find(key); known != maps.end())
     return known->second;
@@ -83,7 +83,10 @@ bool Assumptions::complete(const Launch &launch, Additions &additions) {
       Slot address = launch.arguments[added.window.pointer];
       if (address == 0)
         return false;
-      additions.maps.push_back(getMap(i, address, scalar));
+      const std::optional<TensorMap> &map = getMap(i, address, scalar);
+      if (!map)
+        return false;
+      additions.maps.push_back(*map);
       additions.addresses.push_back(&additions.maps.back());
       continue;
     }

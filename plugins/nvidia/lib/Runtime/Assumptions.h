@@ -37,21 +37,23 @@ public:
   const Plan &getPlan() const { return plan; }
   const Divisors &getDivisors() const { return assumed; }
 
-  /// Computes `additions`, unless a condition may fail in `launch`.
+  /// Computes `additions`, unless a condition may fail in `launch`, or the
+  /// driver refuses a tensor map.
   bool complete(const Launch &launch, Additions &additions);
 
 private:
   /// The scalar behind each added argument and then `Plan::sharesBlocks`, if
   /// the conditions hold.
   const std::optional<Numbers> &evaluate(const Launch &launch);
-  const TensorMap &getMap(int64_t index, uint64_t address, int64_t stride);
+  const std::optional<TensorMap> &getMap(int64_t index, uint64_t address,
+                                         int64_t stride);
 
   Plan plan;
   Divisors assumed;
   /// The arguments that `steps` read.
   llvm::SmallVector<size_t> inputs;
   llvm::StringMap<std::optional<Numbers>> evaluated;
-  std::map<std::array<uint64_t, 3>, TensorMap> maps;
+  std::map<std::array<uint64_t, 3>, std::optional<TensorMap>> maps;
 };
 
 } // namespace flagtree::nvidia

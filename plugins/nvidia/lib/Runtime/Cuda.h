@@ -75,6 +75,8 @@ struct alignas(128) TensorMap {
   F(cuFuncSetAttribute, Handle, FunctionAttribute, int)                        \
   F(cuFuncSetCacheConfig, Handle, int)                                         \
   F(cuPointerGetAttribute, void *, int, uint64_t)                              \
+  F(cuStreamGetCaptureInfo_v2, Handle, int *, uint64_t *, void *, void *,      \
+    void *)                                                                    \
   F(cuLaunchKernelEx, const LaunchConfig *, Handle, void **, void **)          \
   F(cuOccupancyMaxActiveClusters, int *, Handle, const LaunchConfig *)         \
   F(cuTensorMapEncodeTiled, TensorMap *, int, uint32_t, uint64_t,              \

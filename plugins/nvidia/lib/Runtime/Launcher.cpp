@@ -3,6 +3,7 @@
 #include "Runtime/Assumptions.h"
 #include "Runtime/Bindings.h"
 #include "Runtime/ReadPlan.h"
+#include "Runtime/Streams.h"
 #include "flagtree/Python/Dispatcher.h"
 
 using namespace flagtree;
@@ -12,11 +13,6 @@ namespace py = pybind11;
 static constexpr uint32_t kMaxPortableCluster = 8;
 /// Every Triton kernel ends in pointers to global and to profiling scratch.
 static constexpr size_t kScratchArguments = 2;
-/// Older drivers cannot capture a dependent launch in a graph.
-static constexpr int kOldestDriverForOverlap = 12030;
-
-/// Whether this thread's last kernel lets the next start before it has written.
-static thread_local bool lastReleasesEarly = false;
 
 namespace {
 class CudaLauncher : public Launcher {
@@ -38,8 +34,6 @@ public:
       attributes.push_back(
           {LaunchAttribute::ClusterScheduling, {kClusterSchedulingSpread}});
     }
-    int version;
-    check(cuda().cuDriverGetVersion(&version));
     const Plan &plan = assumptions.getPlan();
     if (plan.blocksPerCore) {
       int cores;
@@ -47,11 +41,11 @@ public:
           &cores, DeviceAttribute::Multiprocessors, device));
       mostBlocks = std::max(cores, 1) * plan.blocksPerCore;
     }
-    releasesEarly = plan.releasesEarly.value_or(false);
-    isUsersOverlap = dependent;
-    isOurOverlap =
-        plan.releasesEarly.has_value() && version >= kOldestDriverForOverlap;
-    if (isUsersOverlap || isOurOverlap)
+    overlap = {dependent            ? Overlap::User
+               : plan.releasesEarly ? Overlap::Us
+                                    : Overlap::Nobody,
+               plan.releasesEarly.value_or(false)};
+    if (overlap.wantedBy != Overlap::Nobody)
       attributes.push_back(
           {LaunchAttribute::ProgrammaticStreamSerialization, {1}});
   }
@@ -130,24 +124,26 @@ private:
         blocks = std::min(blocks, mostBlocks);
       grid = {uint32_t(blocks), 1, 1};
     }
-    // What a user's kernel does before it waits counts on stock's late release.
-    bool followsRelease = std::exchange(lastReleasesEarly, releasesEarly);
-    bool mustWait = isUsersOverlap
-                        ? followsRelease
-                        : isOurOverlap && blocks > kMostProgramsForOverlap;
+    Overlap wanted = overlap;
+    if (wanted.wantedBy == Overlap::Us && blocks > kMostProgramsForOverlap)
+      wanted.wantedBy = Overlap::Nobody;
     LaunchConfig config{
         {grid[0] * cluster[0], grid[1] * cluster[1], grid[2] * cluster[2]},
         {threads, 1, 1},
         sharedBytes,
         launch.stream.cast<Handle>(),
         attributes.data(),
-        uint32_t(attributes.size() - mustWait)};
+        uint32_t(attributes.size())};
     if (cluster[0] * cluster[1] * cluster[2] > kMaxPortableCluster)
       allowLargeClusters(function);
     // The call blocks while the stream's queue is full.
     py::gil_scoped_release release;
-    check(
-        cuda().cuLaunchKernelEx(&config, function, addresses.data(), nullptr));
+    launchInto(device, config.stream, wanted, [&](bool isDependent) {
+      if (overlap.wantedBy != Overlap::Nobody && !isDependent)
+        --config.attributeCount;
+      check(cuda().cuLaunchKernelEx(&config, function, addresses.data(),
+                                    nullptr));
+    });
   }
 
   int device;
@@ -155,7 +151,8 @@ private:
   Grid cluster;
   /// For a kernel that loops over its programs, else 0.
   uint64_t mostBlocks = 0;
-  bool takesScratch, releasesEarly, isUsersOverlap, isOurOverlap;
+  bool takesScratch;
+  Overlap overlap;
   /// The one for a dependent launch is the last.
   std::vector<LaunchAttribute> attributes;
   /// Addresses that the driver has accepted. Allocators hand them out again.

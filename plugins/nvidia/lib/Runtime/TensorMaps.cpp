@@ -47,13 +47,18 @@ struct Tensor {
 };
 } // namespace
 
-/// A map with this bit counts on 128 KiB of memory from its address.
+/// Drivers up to CUDA 13.1 take some tensors of under 128 KiB for larger ones.
+/// This is the remedy in NVIDIA's release notes, which Triton 3.9 applies too.
 static void markAsSmall(TensorMap &map) {
-  map.words[1] &= ~(uint64_t(1) << 21);
+  int version;
+  check(cuda().cuDriverGetVersion(&version));
+  if (version <= 13010)
+    map.words[1] &= ~(uint64_t(1) << 21);
 }
 
-TensorMap flagtree::nvidia::encodeWindow(const WindowLayout &layout,
-                                         uint64_t address, uint64_t rowBytes) {
+std::optional<TensorMap>
+flagtree::nvidia::encodeWindow(const WindowLayout &layout, uint64_t address,
+                               uint64_t rowBytes) {
   constexpr uint64_t kIndices = 1 << kWindowIndexBits,
                      kStep = 1 << kWindowStepBits;
   const uint64_t sizes[] = {layout.columns, layout.rows, kIndices, kIndices},
@@ -61,21 +66,18 @@ TensorMap flagtree::nvidia::encodeWindow(const WindowLayout &layout,
   const uint32_t part[] = {layout.boxColumns, layout.boxRows, 1, 1},
                  steps[] = {1, 1, 1, 1};
   TensorMap map{};
-  check(cuda().cuTensorMapEncodeTiled(&map, layout.dataType, std::size(sizes),
-                                      address, sizes, strides, part, steps,
-                                      /*interleave=*/0, layout.swizzle,
-                                      kL2Promotion128Bytes, /*fill=*/0));
+  if (cuda().cuTensorMapEncodeTiled(&map, layout.dataType, std::size(sizes),
+                                    address, sizes, strides, part, steps,
+                                    /*interleave=*/0, layout.swizzle,
+                                    kL2Promotion128Bytes, /*fill=*/0) != 0)
+    return std::nullopt;
   // The tensor's real size is not known.
   markAsSmall(map);
   return map;
 }
 
-/// Drivers up to CUDA 13.1 take some small tensors for large ones. CUTLASS and
-/// Triton 3.9 correct that too.
 static py::bytes finish(TensorMap &map, const Tensor &tensor) {
-  int version;
-  check(cuda().cuDriverGetVersion(&version));
-  if (version <= 13010 && tensor.countSpannedBytes() < (128 << 10))
+  if (tensor.countSpannedBytes() < (128 << 10))
     markAsSmall(map);
   return {reinterpret_cast<const char *>(&map), sizeof(map)};
 }

@@ -14,7 +14,8 @@ static __thread intptr_t context;
 
 CUresult cuInit(unsigned flags) { return CUDA_SUCCESS; }
 CUresult cuDriverGetVersion(int *version) {
-  return *version = 13020, CUDA_SUCCESS;
+  const char *given = getenv("DRIVER_VERSION");
+  return *version = given ? atoi(given) : 13020, CUDA_SUCCESS;
 }
 CUresult cuGetErrorString(CUresult error, const char **text) {
   return *text = "planted error", CUDA_SUCCESS;
@@ -102,6 +103,17 @@ CUresult cuPointerGetAttribute(void *result, CUpointer_attribute attribute,
              : CUDA_ERROR_INVALID_VALUE;
 }
 
+// From 1000, a stream is being captured. Its thousands number the graph.
+CUresult cuStreamGetCaptureInfo_v2(CUstream stream,
+                                   CUstreamCaptureStatus *status,
+                                   cuuint64_t *id, CUgraph *graph,
+                                   const CUgraphNode **nodes, size_t *count) {
+  *id = (intptr_t)stream / 1000;
+  *status =
+      *id ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  return CUDA_SUCCESS;
+}
+
 static void printAttribute(const CUlaunchAttribute *attribute) {
   const CUlaunchAttributeValue *value = &attribute->value;
   if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
@@ -140,6 +152,10 @@ CUresult cuTensorMapEncodeTiled(
     const cuuint32_t *steps, CUtensorMapInterleave interleave,
     CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
     CUtensorMapFloatOOBfill fill) {
+  // The header asks for nested dimensions, which real drivers do not check.
+  for (unsigned dim = 1; getenv("STRICT_STRIDES") && dim + 1 < rank; ++dim)
+    if (strides[dim] < strides[dim - 1] * sizes[dim])
+      return (void)REPORT("\"refused\"\n"), CUDA_ERROR_INVALID_VALUE;
   memset(map, 0xab, sizeof(*map));
   return REPORT("{\"half\": %d, \"address\": %ld, \"sizes\": [%lu, %lu], "
                 "\"stride\": %lu, \"box\": [%u, %u]}\n",

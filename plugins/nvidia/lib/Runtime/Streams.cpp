@@ -1,0 +1,84 @@
+#include "Runtime/Streams.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <map>
+#include <mutex>
+#include <optional>
+
+namespace flagtree::nvidia {
+
+/// The null stream is the legacy one too.
+static constexpr Handle kLegacyStream = 1, kPerThreadStream = 2;
+
+namespace {
+struct Stream {
+  /// Held during a launch, so that the last one here is the driver's last.
+  std::mutex launching;
+  bool lastReleasesEarly = false;
+  /// The last capture that has such a kernel on this stream.
+  std::optional<uint64_t> releasingCapture;
+};
+
+class Streams {
+public:
+  Stream &find(int device, Handle stream) {
+    static thread_local char thread;
+    Handle key = stream == kPerThreadStream ? reinterpret_cast<Handle>(&thread)
+                                            : std::max(stream, kLegacyStream);
+    std::lock_guard lock(mutex);
+    return streams[{device, key}];
+  }
+
+  void noteRelease(Stream &stream, uint64_t capture) {
+    std::lock_guard lock(mutex);
+    stream.releasingCapture = capture;
+  }
+
+  bool releasesElsewhere(const Stream &stream, uint64_t capture) {
+    std::lock_guard lock(mutex);
+    return llvm::any_of(llvm::make_second_range(streams), [&](Stream &other) {
+      return &other != &stream && other.releasingCapture == capture;
+    });
+  }
+
+private:
+  std::mutex mutex;
+  std::map<std::pair<int, Handle>, Stream> streams;
+};
+} // namespace
+
+static std::optional<uint64_t> findCapture(Handle stream) {
+  int status = 0;
+  uint64_t id = 0;
+  // The legacy stream cannot be captured.
+  if (stream > kLegacyStream)
+    check(cuda().cuStreamGetCaptureInfo_v2(stream, &status, &id, nullptr,
+                                           nullptr, nullptr));
+  return status ? std::optional(id) : std::nullopt;
+}
+
+void launchInto(int device, Handle handle, Overlap overlap,
+                llvm::function_ref<void(bool)> launch) {
+  // Other threads may still launch while the process ends.
+  static Streams &streams = *new Streams();
+  Stream &stream = streams.find(device, handle);
+  std::lock_guard lock(stream.launching);
+  std::optional<uint64_t> capture;
+  if (overlap.wantedBy != Overlap::Nobody || overlap.releasesEarly)
+    capture = findCapture(handle);
+  if (capture && overlap.releasesEarly)
+    streams.noteRelease(stream, *capture);
+
+  if (overlap.wantedBy == Overlap::User)
+    // What a user's kernel does before it waits counts on stock's late release.
+    // In a graph, an event makes it follow another stream's kernel directly.
+    launch(!stream.lastReleasesEarly &&
+           !(capture && streams.releasesElsewhere(stream, *capture)));
+  else
+    // A graph would get a kind of edge that older queries of it refuse.
+    launch(overlap.wantedBy == Overlap::Us && !capture);
+  stream.lastReleasesEarly = overlap.releasesEarly;
+}
+
+} // namespace flagtree::nvidia

@@ -1,0 +1,26 @@
+// Which launches of a stream may be programmatic dependent launches.
+
+#ifndef FLAGTREE_NVIDIA_RUNTIME_STREAMS_H
+#define FLAGTREE_NVIDIA_RUNTIME_STREAMS_H
+
+#include "Runtime/Cuda.h"
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+namespace flagtree::nvidia {
+
+struct Overlap {
+  /// Who would have the kernel start before the last one has ended.
+  enum { Nobody, Us, User } wantedBy;
+  /// Whether the kernel lets the next one start before it has written.
+  bool releasesEarly;
+};
+
+/// Calls `launch`, and tells it whether to make a dependent launch. It may
+/// block while another thread launches into `stream`.
+void launchInto(int device, Handle stream, Overlap overlap,
+                llvm::function_ref<void(bool)> launch);
+
+} // namespace flagtree::nvidia
+
+#endif // FLAGTREE_NVIDIA_RUNTIME_STREAMS_H
