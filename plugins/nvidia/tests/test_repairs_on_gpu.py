@@ -31,6 +31,8 @@ INDICES = {
     "i % 64 % 16": lambda i, n: i % 16,
     "(i - n) // 16": lambda i, n: (i - n).div(16, rounding_mode="trunc"),
     "(i - n) % 16": lambda i, n: (i - n).fmod(16),
+    "(tl.minimum(i, i + 16) - n) % 16": lambda i, n: (i - n).fmod(16),
+    "((i - n).reshape(4, 64) % 16).reshape(256)": lambda i, n: (i - n).fmod(16),
     "(i + n) % 16": lambda i, n: (i + n) % 16,
     "(i.to(tl.int8) < 0).to(tl.int32)": lambda i, n: i // 128,
 }
@@ -108,3 +110,28 @@ def test_a_loop_that_does_more_with_its_sums_than_add_them(form):
     total, peak = x.sum(1), x.view(32, 8, 64).sum(2).amax(1).clamp(min=0)
     expected = {"difference": -total, "maximum": peak, "used thrice": total * total + total}
     assert torch.equal(out, expected[form])
+
+
+def test_sums_of_a_tall_tile_that_is_stored_by_columns():
+    @triton.jit
+    def kernel(x_ptr, out_ptr, width):
+        rows, total = tl.arange(0, 1024), tl.zeros((1024,), tl.float32)
+        for start in range(0, width, 8):
+            total += tl.sum(tl.load(x_ptr + rows[:, None] + (start + tl.arange(0, 8)) * 1024), 1)
+        tl.store(out_ptr + rows, total)
+
+    x, out = torch.randint(-4, 5, (64, 1024)).float(), torch.full((1024,), torch.nan)
+    kernel[(1,)](x, out, 64)
+    assert torch.equal(out, x.sum(0))
+
+
+def test_assembly_on_pairs_of_a_broadcast():
+    @triton.jit
+    def kernel(x_ptr, out_ptr):
+        x = tl.broadcast_to(tl.load(x_ptr), (1024,))
+        swap: tl.constexpr = "{ .reg .b32 t; mov.b32 t, $2; mov.b32 $0, $3; mov.b32 $1, t; }"
+        y = tl.inline_asm_elementwise(swap, "=r,=r,r,r", [x], tl.float32, True, 2)
+        tl.store(out_ptr + tl.arange(0, 1024), y)
+
+    kernel[(1,)](x := torch.randn(1), out := torch.full((1024,), torch.nan))
+    assert torch.equal(out, x.expand(1024))

@@ -39,8 +39,8 @@ Alignment::Info Alignment::getUniformInfo(Value value, int64_t divisor) const {
 }
 
 Alignment::Alignment(tt::FuncOp function, ArrayRef<int64_t> divisors,
-                     int64_t limit)
-    : limit(limit) {
+                     int64_t limit, bool followsReshapes)
+    : limit(limit), followsReshapes(followsReshapes) {
   for (auto [index, argument] : llvm::enumerate(function.getArguments())) {
     auto declared =
         function.getArgAttrOfType<IntegerAttr>(index, kDivisibilityAttr);
@@ -148,11 +148,36 @@ Alignment::Info Alignment::derive(Operation *op) const {
         runs = source[dim];
     return info;
   }
+  if (auto reshape = dyn_cast<tt::ReshapeOp>(op); reshape && followsReshapes)
+    return deriveReshape(reshape);
   Info info(std::max<size_t>(getShape(result).size(), 1));
   if (isa<tt::AddPtrOp, tt::LoadOp>(op) ||
       (op->hasTrait<OpTrait::Elementwise>() && op->getNumOperands() > 0))
     for (auto [dim, runs] : llvm::enumerate(info))
       runs = deriveElementwise(op, dim);
+  return info;
+}
+
+Alignment::Info Alignment::deriveReshape(tt::ReshapeOp reshape) const {
+  Info source = get(reshape.getSrc());
+  int64_t unit = getUnit(reshape), divisor = 1;
+  for (Runs runs : source)
+    divisor = std::max(divisor, cut(runs, 1, unit));
+  ArrayRef<int64_t> from = getShape(reshape.getSrc()), to = getShape(reshape);
+  Info info(to.size(), Runs{1, divisor, 1});
+  for (auto [dim, runs] : llvm::enumerate(info))
+    for (auto [old, given] : llvm::enumerate(source)) {
+      // How many steps along `old` make one along `dim`.
+      int64_t steps = ShapedType::getNumElements(to.drop_front(dim + 1)) /
+                      ShapedType::getNumElements(from.drop_front(old + 1));
+      if (steps == 0 || steps >= from[old])
+        continue;
+      runs.constant = std::clamp<int64_t>(given.constant / steps, 1, to[dim]);
+      if (steps == 1) {
+        runs.counting = std::min(given.counting, to[dim]);
+        runs.divisor = cut(given, runs.counting, unit);
+      }
+    }
   return info;
 }
 
@@ -196,7 +221,7 @@ Runs Alignment::deriveElementwise(Operation *op, size_t dim) const {
              matchPattern(op->getOperand(1), m_ConstantInt(&count))) {
     result.divisor = cap(cut(x, 1) << count.getLimitedValue(8));
   } else if (isa<MinSIOp, MaxSIOp, MinUIOp, MaxUIOp>(op)) {
-    result.divisor = std::min(cut(x, 1), cut(y, 1));
+    result = meetRuns(x, y, unit, limit);
   } else if (isa<RemSIOp, RemUIOp>(op)) {
     result.counting = findSteady(x, y);
     result.divisor = std::min(cut(x, result.counting), cut(y, 1));

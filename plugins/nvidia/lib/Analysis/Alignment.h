@@ -1,6 +1,10 @@
 // What divides a kernel's integers and addresses, and along which runs of a
-// tile they count up or stay the same. What it says of a scalar is proven. For
-// tiles it predicts Triton's own analysis, and only speed depends on that.
+// tile they count up or stay the same. Results depend on it in two ways:
+// - Tensor maps and moved bases rely on the divisors of scalars, which must
+//   hold wherever the program's own hints do.
+// - For tiles it predicts Triton's analysis, which takes no dividend for
+//   negative. The repairs look for faults only where it finds runs, so it must
+//   miss none that Triton finds. A run too many only costs speed.
 
 #ifndef FLAGTREE_NVIDIA_ANALYSIS_ALIGNMENT_H
 #define FLAGTREE_NVIDIA_ANALYSIS_ALIGNMENT_H
@@ -42,9 +46,9 @@ public:
   using Info = llvm::SmallVector<Runs, 2>;
 
   /// `divisors` stand for those of the arguments that declare none. No divisor
-  /// or run is followed beyond `limit`.
+  /// or run is followed beyond `limit`. Triton follows reshapes from 3.8.
   explicit Alignment(tt::FuncOp function, llvm::ArrayRef<int64_t> divisors = {},
-                     int64_t limit = kWidest);
+                     int64_t limit = kWidest, bool followsReshapes = false);
 
   Info get(mlir::Value value) const;
   int64_t getDivisor(mlir::Value scalar) const {
@@ -67,9 +71,11 @@ private:
   bool meet(mlir::ValueRange targets, mlir::ValueRange sources);
   void assign(mlir::ValueRange targets, mlir::ValueRange sources);
   Info derive(mlir::Operation *op) const;
+  Info deriveReshape(tt::ReshapeOp reshape) const;
   Runs deriveElementwise(mlir::Operation *op, size_t dim) const;
 
   int64_t limit;
+  bool followsReshapes;
   llvm::DenseMap<mlir::Value, Info> infos;
 };
 

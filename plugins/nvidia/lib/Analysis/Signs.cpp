@@ -25,7 +25,8 @@ bool mayShiftBelowZero(Value sum) {
                (matchPattern(op, m_ConstantInt(&number)) &&
                 number.isNegative())) {
       return true;
-    } else if (isa<arith::AddIOp, arith::ExtSIOp, arith::TruncIOp, tt::SplatOp>(
+    } else if (isa<arith::AddIOp, arith::ExtSIOp, arith::TruncIOp,
+                   arith::MinSIOp, arith::MaxSIOp, tt::ReshapeOp, tt::SplatOp>(
                    op) ||
                getDimensionSources(op)) {
       terms.insert_range(op->getOperands());

@@ -1,3 +1,4 @@
+#include "Analysis/Alignment.h"
 #include "Passes/Passes.h"
 #include "flagtree/Support/Builders.h"
 #include "flagtree/Support/Rewriting.h"
@@ -9,8 +10,22 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_KEEPREDUCTIONS
 #include "Passes.h.inc"
 
+/// Whether a thread may hold several rows of the loaded tile, in registers that
+/// do not go along the axis first.
+static bool mayInterleaveRows(tt::ReduceOp reduction, int64_t threads) {
+  if (ShapedType::getNumElements(getShape(reduction->getResult(0))) <= threads)
+    return false;
+  Alignment alignment(reduction->getParentOfType<tt::FuncOp>());
+  Value pointers = reduction->getOperand(0).getDefiningOp()->getOperand(0);
+  for (auto [dim, runs] : llvm::enumerate(alignment.get(pointers)))
+    if ((runs.counting > 1) != (dim == reduction.getAxis()))
+      return true;
+  return false;
+}
+
 /// Whether Triton would finish `reduction` after its loop, and change a result.
-static bool isMovedWrongly(tt::ReduceOp reduction) {
+static bool isMovedWrongly(tt::ReduceOp reduction, bool mixesRows,
+                           int64_t threads) {
   auto loop = dyn_cast<scf::ForOp>(reduction->getParentOp());
   Value reduced = reduction->getResult(0);
   if (!loop || !isTile(reduced) || !isFloat(reduced) ||
@@ -20,7 +35,8 @@ static bool isMovedWrongly(tt::ReduceOp reduction) {
   Operation *update = *reduction->user_begin();
   if (!update->hasOneUse() || !isa<scf::YieldOp>(*update->user_begin()))
     return false;
-  if (update->getBlock() != loop.getBody())
+  if (update->getBlock() != loop.getBody() ||
+      (mixesRows && mayInterleaveRows(reduction, threads)))
     return true;
   unsigned index = update->use_begin()->getOperandNumber();
   Value carried = loop.getRegionIterArg(index);
@@ -33,10 +49,12 @@ static bool isMovedWrongly(tt::ReduceOp reduction) {
 
 namespace {
 struct KeepReductions : impl::KeepReductionsBase<KeepReductions> {
+  using Base::Base;
+
   void runOnOperation() override {
     rewriteEach<tt::ReduceOp>(
-        getOperation(), [](Builder &b, tt::ReduceOp reduction) {
-          if (!isMovedWrongly(reduction))
+        getOperation(), [&](Builder &b, tt::ReduceOp reduction) {
+          if (!isMovedWrongly(reduction, mixesRows, threads))
             return;
           Value reduced = reduction->getResult(0);
           OpOperand &use = *reduced.use_begin();

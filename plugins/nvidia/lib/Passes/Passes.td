@@ -168,6 +168,32 @@ def KeepReductions : NvidiaPass<"keep-reductions"> {
     it after the loop, for only one user of `total`. A factor of one, which it
     cannot see through, prevents that.
   }];
+  let options = [Threads,
+                 Option<"mixesRows", "mixes-rows", "bool", "true",
+                        "Whether this release of Triton takes a thread's registers to go "
+                        "along the axis first, whatever the layout">];
+}
+
+def GuardFlattening : NvidiaPass<"guard-flattening"> {
+  let summary = "Keep a loop with `flatten=True` from running an empty inner loop";
+  let description = [{
+    Triton takes an inner loop that ends before it starts for one with a step,
+    and trusts a `tl.assume` anywhere in the kernel. So the loop now ends no
+    earlier than it starts. Triton would also load an inner bound only once,
+    before any store, and fails beside a `while`. Such nests stay nested.
+  }];
+}
+
+def HideUnknown : NvidiaPass<"hide-unknown"> {
+  let summary = "Put stand-ins for operations that our TTIR lacks (on the generic form)";
+  let description = [{
+    The repairs can then read the rest of the kernel. They must not move or
+    merge the stand-ins. Operations with regions stay as they are.
+  }];
+}
+
+def RestoreUnknown : NvidiaPass<"restore-unknown"> {
+  let summary = "Undo `hide-unknown` (on the generic form)";
 }
 
 def PrepareSchedule : NvidiaPass<"prepare-schedule"> {

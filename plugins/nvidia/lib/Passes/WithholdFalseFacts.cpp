@@ -1,6 +1,7 @@
 #include "Analysis/Alignment.h"
 #include "Analysis/Signs.h"
 #include "Passes/Passes.h"
+#include "Schedule/Marks.h"
 #include "flagtree/Support/Builders.h"
 #include "flagtree/Support/Rewriting.h"
 #include "flagtree/Support/Types.h"
@@ -95,6 +96,18 @@ static SmallVector<Axis> describe(Operation *op, const Alignment &alignment) {
   return axes;
 }
 
+/// Triton refuses to copy a vector that it no longer knows of.
+static void narrowVectors(tt::FuncOp function) {
+  Alignment alignment(function);
+  function.walk([&](tt::LoadOp load) {
+    if (auto mark = load->getAttrOfType<DenseI64ArrayAttr>(kVectorAttr)) {
+      int64_t width = alignment.getWidth(load, /*threads=*/1).masked;
+      load->setAttr(kVectorAttr, OpBuilder(load).getDenseI64ArrayAttr(
+                                     {mark[0], std::min(mark[1], width)}));
+    }
+  });
+}
+
 namespace {
 struct WithholdFalseFacts : impl::WithholdFalseFactsBase<WithholdFalseFacts> {
   using Base::Base;
@@ -108,9 +121,9 @@ struct WithholdFalseFacts : impl::WithholdFalseFactsBase<WithholdFalseFacts> {
   }
 
   void repair(tt::FuncOp function) {
-    Alignment alignment(function, {}, kLongestRun);
+    Alignment alignment(function, {}, kLongestRun, /*followsReshapes=*/true);
     LaunchPlan plan(function);
-    bool mayCheck = checksSigns && function.isPublic();
+    bool mayCheck = checksSigns && function.isPublic(), losesRuns = false;
     rewriteEach(function, [&](Builder &, Operation *op) {
       if (!isa<tt::AddPtrOp, tt::BitcastOp, tt::LoadOp>(op) &&
           !isa_and_present<ArithDialect>(op->getDialect()))
@@ -128,9 +141,13 @@ struct WithholdFalseFacts : impl::WithholdFalseFactsBase<WithholdFalseFacts> {
         withhold(op, {kConstancyAttr});
       if (overratesDivisors && anywhere(overratesDivisor))
         withhold(op, {kDivisibilityAttr});
-      if (anywhere(trustsSign) && !(mayCheck && requireSign(op, plan)))
+      if (anywhere(trustsSign) && !(mayCheck && requireSign(op, plan))) {
         withhold(op, {kContiguityAttr, kDivisibilityAttr, kConstancyAttr});
+        losesRuns = true;
+      }
     });
+    if (losesRuns)
+      narrowVectors(function);
     eraseDeadCode(function);
   }
 

@@ -39,6 +39,8 @@ class Build:
     limits: dict[str, dict[str, int]] = field(default_factory=dict)
     #: Remarks on how this build was chosen.
     notes: tuple[dict[str, str], ...] = ()
+    #: Whether the kernel may have operations that we do not know. It then takes no speed-ups.
+    is_foreign: bool = False
     facts: dict[str, Any] = field(default_factory=dict, init=False)
     stages: dict[str, Stage] = field(default_factory=dict, init=False)
 
@@ -56,7 +58,18 @@ class Build:
     def ttir(self) -> str:
         """Empty if our passes leave stock's as it is."""
         pipeline = passes.list_ttir_passes(self.options, self.capability, self.limits)
-        return passes.rewrite(_native.rewrite_ttir, self.source_text, pipeline, self.facts)
+        return self._rewrite_ttir(self.source_text, pipeline, self.facts)
+
+    def _rewrite_ttir(self, text: str, pipeline: str, facts: dict[str, Any]) -> str:
+        def rewrite_generic(given: str, name: str) -> str:
+            generic = stock_pipeline.print_generic(self.parse(given))
+            return str(self.parse(_native.rewrite_ttgir(generic, passes.spell(name))[0]))
+
+        if not self.is_foreign:
+            return passes.rewrite(_native.rewrite_ttir, text, pipeline, facts)
+        known = rewrite_generic(text, "hide-unknown")
+        rewritten = passes.rewrite(_native.rewrite_ttir, known, pipeline, facts)
+        return rewritten and rewrite_generic(rewritten, "restore-unknown")
 
     @property
     def rewrites(self) -> list[str]:
@@ -106,9 +119,7 @@ class Build:
         ttir = "repairs" not in self.options.disabled_passes and str(module)
         module = self._lower(module, metadata)
         if ttir and stock_faults.reduces_wrong_lanes(module):
-            halved = passes.rewrite(
-                _native.rewrite_ttir, ttir, passes.spell("halve-reductions"), {}
-            )
+            halved = self._rewrite_ttir(ttir, passes.spell("halve-reductions"), {})
             return self._lower(self.parse(halved), metadata)
         return module
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +11,7 @@ from flagtree import CompileError, triton_compat
 from flagtree.compiler import digest_code, drop_foreign_options
 from flagtree_nvidia import _native, passes, variants, weighing
 from flagtree_nvidia.builds import Build
-from flagtree_nvidia.options import PASSES, NvidiaOptions, read_disabled
+from flagtree_nvidia.options import PASSES, SPEEDUPS, NvidiaOptions, read_disabled
 
 _log = logging.getLogger("flagtree")
 _StockBackend: Any = triton_compat.stock_cuda()[0].CUDABackend
@@ -59,13 +60,12 @@ class NvidiaBackend(_StockBackend):  # type: ignore[misc]
     def make_ttir(
         self, module: Any, metadata: dict[str, Any], options: Any, capability: int
     ) -> Any:
-        module = _StockBackend.make_ttir(module, metadata, options, capability)
-        try:
-            build = weighing.choose(Build(self.target, module, str(module), options, capability))
-            rewritten = build.ttir
-        except CompileError as error:
-            # An extension of Triton may add operations. Stock's module is right without us.
-            _log.warning("flagtree: compiling a kernel without our passes: %s", error)
+        if "repairs" in options.disabled_passes:
+            module = _StockBackend.make_ttir(module, metadata, options, capability)
+        else:
+            module = triton_compat.simplify_ttir(module, capability >= passes.HOPPER)
+        build = _choose_build(Build(self.target, module, str(module), options, capability))
+        if build is None:
             return module
         self._build = build
         metadata["launch_plan"] = passes.make_plan(build.facts)
@@ -73,7 +73,7 @@ class NvidiaBackend(_StockBackend):  # type: ignore[misc]
         # Later stages change some of the options that the metadata repeats.
         metadata["launch_options"] = vars(options)
         metadata.update(num_warps=build.options.num_warps, num_stages=build.options.num_stages)
-        return self._hand_over("ttgir", build.parse(rewritten) if rewritten else module)
+        return self._hand_over("ttgir", build.parse(build.ttir) if build.ttir else module)
 
     def _hand_over(self, stage: str, module: Any) -> Any:
         """Notes the text by which `stage` will know `module`."""
@@ -108,6 +108,23 @@ class NvidiaBackend(_StockBackend):  # type: ignore[misc]
         cubin = known or super().make_cubin(ptx, metadata, *settings)
         metadata["remarks"] = [*metadata.get("remarks", ()), _describe_resources(cubin)]
         return cubin
+
+
+def _choose_build(build: Build) -> Build | None:
+    """None if not even our repairs can read the kernel."""
+    try:
+        chosen = weighing.choose(build)
+        _ = chosen.ttir
+    except CompileError as error:
+        # An extension of Triton, such as Proton, may add operations.
+        chosen = dataclasses.replace(build.without(*SPEEDUPS), is_foreign=True)
+        try:
+            _ = chosen.ttir
+        except (CompileError, RuntimeError):
+            _log.warning("flagtree: compiling a kernel without our speed-ups or repairs: %s", error)
+            return None
+        _log.warning("flagtree: compiling a kernel without our speed-ups: %s", error)
+    return chosen
 
 
 def _describe_resources(cubin: bytes) -> dict[str, str]:

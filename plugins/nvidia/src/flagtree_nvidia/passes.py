@@ -37,6 +37,16 @@ def _can_schedule(options: NvidiaOptions, capability: int) -> bool:
     )
 
 
+def _list_repairs(options: NvidiaOptions, checks_signs: bool) -> str:
+    divisors, rows = stock_faults.overrates_divisors(), stock_faults.mixes_rows()
+    repairs = (
+        spell("withhold-false-facts", checks_signs=checks_signs, overrates_divisors=divisors),
+        spell("keep-reductions", threads=options.num_warps * chips.WARP_SIZE, mixes_rows=rows),
+        spell("guard-flattening"),
+    )
+    return ",".join(repairs)
+
+
 def list_ttir_passes(
     options: NvidiaOptions, capability: int, limits: dict[str, dict[str, int]]
 ) -> str:
@@ -76,15 +86,7 @@ def list_ttir_passes(
         "selects": (spell("skip-full-selects"), is_alone),
         "empty-loops": (spell("rule-out-empty-loops"), is_ours and is_hopper),
         "division": (spell("divide-by-multiplying"), is_ours),
-        "repairs": (
-            spell(
-                "withhold-false-facts",
-                checks_signs=signs,
-                overrates_divisors=stock_faults.overrates_divisors(),
-            )
-            + f",{spell('keep-reductions')}",
-            True,
-        ),
+        "repairs": (_list_repairs(options, signs), True),
         "vectors": (spell("explain-widths", threads=threads), True),
         "order": (spell("order-programs"), can_schedule),
         "persistent": (spell("loop-over-programs"), is_ours and can_schedule),

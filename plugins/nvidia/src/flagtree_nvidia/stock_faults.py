@@ -13,6 +13,10 @@ def overrates_divisors() -> bool:
     return triton_compat.release() < (3, 9)
 
 
+def mixes_rows() -> bool:
+    return triton_compat.release() < (3, 9)
+
+
 def _has_gap(source: str, result: str) -> bool:
     """Whether the bits of a lane's number that move along the axis are not neighbours."""
     lanes = re.search(r"#ttg\.linear<.*?lane = (\[\[.*?\]\])", source)

@@ -75,7 +75,7 @@ def _run(module: Any, passes: Iterable[Pass]) -> None:
     manager.run(module, "make_ttgir")
 
 
-def _print_generic(module: Any) -> str:
+def print_generic(module: Any) -> str:
     """Triton has no call for it, but MLIR prints an invalid module in the generic form."""
     kernel = module.get_function(triton_compat.kernel_name(module))
     # Only a module may have this. Our pass removes it.
@@ -88,7 +88,7 @@ def lower_around(module: Any, options: Any, capability: int, schedule: Callable[
     passes = [each for each in _list_passes(options, capability) if each[0] not in _SCHEDULERS]
     split = [name for name, _ in passes].index(_FIRST_AFTER)
     _run(module, (each for each in passes[:split] if each[0] != _LOWERING))
-    if not (text := schedule(_print_generic(module))):
+    if not (text := schedule(print_generic(module))):
         return None
     module = triton_compat.parse_ttir(text, like=module)
     _run(module, [*(each for each in passes if each[0] == _LOWERING), *passes[split:]])

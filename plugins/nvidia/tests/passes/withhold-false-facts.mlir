@@ -52,3 +52,21 @@ tt.func public @pointers(%base: !tt.ptr<i32>, %flag: i1) -> (tensor<64x!tt.ptr<i
   %x = tt.load %bases, %mask, %range : tensor<64x!tt.ptr<i32>>
   tt.return %halves, %x : tensor<64x!tt.ptr<i16>>, tensor<64xi32>
 }
+
+// -----
+
+// The producer's vectors follow what is withheld, also behind a reshape.
+// CHECK-LABEL: @marked
+// CHECK: arith.remsi {{.*}}tt.contiguity = dense<1>
+// CHECK: tt.load {{.*}}flagtree.vector = array<i64: 1, 1>
+tt.func public @marked(%x: !tt.ptr<f16> {tt.divisibility = 16 : i32}) -> tensor<4x16xf16> {
+  %i = tt.make_range {start = 0 : i32, end = 64 : i32} : tensor<64xi32>
+  %tile = tt.reshape %i : tensor<64xi32> -> tensor<4x16xi32>
+  %sixteen = arith.constant dense<16> : tensor<4x16xi32>
+  %below = arith.subi %tile, %sixteen : tensor<4x16xi32>
+  %rests = arith.remsi %below, %sixteen : tensor<4x16xi32>
+  %base = tt.splat %x : !tt.ptr<f16> -> tensor<4x16x!tt.ptr<f16>>
+  %pointers = tt.addptr %base, %rests : tensor<4x16x!tt.ptr<f16>>, tensor<4x16xi32>
+  %loaded = tt.load %pointers {flagtree.vector = array<i64: 1, 8>} : tensor<4x16x!tt.ptr<f16>>
+  tt.return %loaded : tensor<4x16xf16>
+}
