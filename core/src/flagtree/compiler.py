@@ -171,6 +171,9 @@ def run_passes(
     return text
 
 
-def make_tile_stage(lower: Callable[[str, str], tuple[str, str]]) -> tuple[str, Stage]:
-    """The first stage of a `TileBackend`."""
-    return "tileir", lambda ttir, facts: run_passes(lower, ttir, "flagtree-lower-to-tile-ir", facts)
+def make_tile_stage(
+    lower: Callable[[str, str], tuple[str, str]], keep_barriers: bool = False
+) -> tuple[str, Stage]:
+    """The first stage of a `TileBackend`. With `keep_barriers`, it may give `tile.barrier`."""
+    pipeline = "flagtree-lower-to-tile-ir" + "{keep-barriers}" * keep_barriers
+    return "tileir", lambda ttir, facts: run_passes(lower, ttir, pipeline, facts)

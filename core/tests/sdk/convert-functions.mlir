@@ -1,4 +1,8 @@
 // RUN: flagtree-opt %s -flagtree-convert-functions | FileCheck %s
+// RUN: flagtree-opt %s -flagtree-convert-functions=keep-barriers | FileCheck %s --check-prefix=KEPT
+
+// KEPT: tile.barrier
+// KEPT-NEXT: call @helper
 
 // CHECK-LABEL: func.func @kernel(%{{.*}}: i1 {tt.divisibility = 16 : i32})
 // CHECK-NEXT: call @helper

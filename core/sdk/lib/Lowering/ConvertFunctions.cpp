@@ -33,7 +33,15 @@ static void convert(ImplicitLocOpBuilder &b, Operation *op) {
 
 namespace {
 struct ConvertFunctions : impl::ConvertFunctionsBase<ConvertFunctions> {
-  void runOnOperation() override { rewriteEach(getOperation(), convert); }
+  using Base::Base;
+
+  void runOnOperation() override {
+    rewriteEach(getOperation(), [&](ImplicitLocOpBuilder &b, Operation *op) {
+      if (keepBarriers && tt::isBarrier(op))
+        tile::BarrierOp::create(b);
+      convert(b, op);
+    });
+  }
 };
 } // namespace
 } // namespace flagtree

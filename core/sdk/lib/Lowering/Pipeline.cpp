@@ -22,10 +22,16 @@ struct InlineEverything : DialectInlinerInterface {
     return true;
   }
 };
+
+struct Options : PassPipelineOptions<Options> {
+  // A plugin for interface 1.1 does not know `tile.barrier`.
+  Option<bool> keepBarriers{*this, "keep-barriers",
+                            llvm::cl::desc("Emit tile.barrier")};
+};
 } // namespace
 
-static void buildPipeline(OpPassManager &pipeline) {
-  pipeline.addPass(createConvertFunctions());
+static void buildPipeline(OpPassManager &pipeline, const Options &options) {
+  pipeline.addPass(createConvertFunctions({options.keepBarriers}));
   // Early returns become `scf`, which leaves each function a single block.
   pipeline.addPass(createLiftControlFlowToSCFPass());
   pipeline.addPass(createInlinerPass());
@@ -45,9 +51,12 @@ void flagtree::registerLowering(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *, tt::TTDialect *dialect) {
     dialect->addInterfaces<InlineEverything>();
   });
+  registry.addExtension(+[](MLIRContext *, tile::TileDialect *dialect) {
+    dialect->addInterfaces<InlineEverything>();
+  });
   registerPasses();
   registerCanonicalizerPass();
   registerCSEPass();
-  PassPipelineRegistration<>("flagtree-lower-to-tile-ir",
-                             "Lower TTIR to tile IR", buildPipeline);
+  PassPipelineRegistration<Options>("flagtree-lower-to-tile-ir",
+                                    "Lower TTIR to tile IR", buildPipeline);
 }

@@ -21,6 +21,9 @@ constexpr unsigned kGridArguments = 2 * kGridRank;
 /// On an argument that is an address: the type of what it points to.
 constexpr llvm::StringLiteral kPointeeAttr = "tile.pointee";
 
+/// On an `scf.while`: it may wait for another program, whatever else it does.
+constexpr llvm::StringLiteral kWaitsAttr = "tile.waits";
+
 /// Registers every dialect that appears in tile IR.
 void registerTileIRDialects(mlir::DialectRegistry &registry);
 

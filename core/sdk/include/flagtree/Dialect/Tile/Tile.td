@@ -10,7 +10,11 @@ def Tile_Dialect : Dialect {
   let description = [{
     Addresses are `i64` byte addresses. Within one program, accesses happen in
     program order, each as a whole: a load sees every earlier store and no
-    later one. Lanes that are masked off are never read or written.
+    later one, whichever arguments their addresses come from. Lanes that are
+    masked off are never read or written.
+
+    Other programs see that order at a barrier, an atomic or a volatile load:
+    no access moves across one. `MemoryOrder.h` says what a backend may delay.
   }];
   let cppNamespace = "::flagtree::tile";
 }
@@ -140,6 +144,11 @@ def Tile_MathOp : Tile_Op<"math", [Pure] # ElementwiseMappable.traits> {
   let assemblyFormat = [{
     $function `(` $inputs `)` attr-dict `:` functional-type(operands, results)
   }];
+}
+
+def Tile_BarrierOp : Tile_Op<"barrier", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Completes this program's earlier accesses before its later ones";
+  let assemblyFormat = "attr-dict";
 }
 
 def Tile_ClockOp : Tile_Op<"clock"> {

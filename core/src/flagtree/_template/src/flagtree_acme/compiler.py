@@ -47,7 +47,7 @@ class Backend(TileBackend):
 
     def get_stages(self, options: Options) -> list[tuple[str, Stage]]:
         return [
-            make_tile_stage(_native.lower),
+            make_tile_stage(_native.lower, keep_barriers=True),
             ("chipir", _rewrite),
             (self.binary_name, _make_binary),
         ]
