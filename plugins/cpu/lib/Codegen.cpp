@@ -17,7 +17,8 @@ using namespace llvm;
 /// The loops are already vectorised and blocked. Leaving out unrolling and the
 /// vectorisers keeps compile time independent of the size of tiles.
 static constexpr char kPipeline[] =
-    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "function(mem2reg,lower-expect,early-cse,simplifycfg,instcombine<no-verify-"
+    "fixpoint>,"
     "loop-mssa(loop-rotate,licm),early-cse<memssa>,"
     "instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 

@@ -9,6 +9,8 @@
 
 #include "llvm/TargetParser/Host.h"
 
+#include <unistd.h>
+
 using namespace flagtree;
 using namespace flagtree::cpu;
 namespace py = pybind11;
@@ -37,10 +39,21 @@ private:
       throw py::value_error("the grid must have fewer than 2**63 programs");
     const auto &kernel = launch.function.cast<const Kernel &>();
     std::optional<std::string> failure;
+    std::optional<py::error_already_set> interrupt;
     {
       py::gil_scoped_release release;
-      failure = kernel.run(launch.arguments.data(), launch.grid);
+      failure = kernel.run(launch.arguments.data(), launch.grid, [&] {
+        // Python runs its handlers of signals in the main thread alone.
+        if (gettid() != getpid())
+          return false;
+        py::gil_scoped_acquire acquire;
+        if (PyErr_CheckSignals() != 0)
+          interrupt.emplace();
+        return interrupt.has_value();
+      });
     }
+    if (interrupt)
+      throw *interrupt;
     if (failure)
       raiseError("LaunchError", *failure);
   }

@@ -1,6 +1,8 @@
 // Control flow keeps its scalars. Tiles cross it in buffers made beforehand.
 
 #include "Loops/Emitter.h"
+#include "Runtime/KernelABI.h"
+#include "flagtree/Dialect/Tile/MemoryOrder.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 
@@ -66,17 +68,41 @@ void Emitter::emitBranch(Operation *op) {
   receive(op->getResults(), branch->getResults(), buffers);
 }
 
-static bool polls(Operation *op) {
-  auto gather = dyn_cast<tile::GatherOp>(op);
-  return gather ? gather.getIsVolatile()
-                : isa<tile::AtomicOp>(op) && !op->use_empty();
+/// Roughly the instructions of one iteration, leaving out inner loops.
+static int64_t estimateWork(Operation *loop) {
+  int64_t work = 1;
+  loop->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (op != loop && isa<LoopLikeOpInterface>(op))
+      return WalkResult::skip();
+    int64_t elements = 1;
+    for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
+      elements =
+          std::max(elements, ShapedType::getNumElements(getShape(value)));
+    work += isDot(op) ? elements * getShape(op->getOperand(0)).back() / 16
+                      : elements;
+    return WalkResult::advance();
+  });
+  return work;
 }
 
-/// Whether `loop` watches memory and has no work of its own to write.
-static bool mayWait(scf::WhileOp loop) {
-  return holdsAny(loop, polls) && !holdsAny(loop, [](Operation *op) {
-           return isWrite(op) && !polls(op);
-         });
+void Emitter::checkIn(Operation *loop) {
+  if (!workLeft) {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(entry);
+    workLeft =
+        LLVM::AllocaOp::create(b, LLVM::LLVMPointerType::get(b.getContext()),
+                               b.getI64Type(), index(1));
+    LLVM::StoreOp::create(b, index(kWorkBetweenChecks), workLeft);
+  }
+  Expr left = Expr(b, LLVM::LoadOp::create(b, b.getI64Type(), workLeft)) -
+              estimateWork(loop);
+  LLVM::StoreOp::create(b, left, workLeft);
+  Value isDue = LLVM::ExpectOp::create(b, left < 0, boolean(b, false));
+  createIf(b, isDue, [&] {
+    LLVM::StoreOp::create(b, index(kWorkBetweenChecks), workLeft);
+    cf::AssertOp::create(b, callRuntime(b, "keep_running", {}, b.getI1Type()),
+                         "the launch has failed");
+  });
 }
 
 void Emitter::emitWhile(scf::WhileOp loop) {
@@ -102,6 +128,7 @@ void Emitter::emitWhile(scf::WhileOp loop) {
   scf::ConditionOp::create(b, scalar(condition.getCondition()), passed);
 
   b.setInsertionPointToEnd(copy.getAfterBody());
+  checkIn(loop);
   receive(loop.getAfterArguments(), copy.getAfterArguments(), leaving);
   passed =
       emitInto(*loop.getAfterBody(), loop.getYieldOp().getOperands(), entering);
@@ -141,6 +168,7 @@ void Emitter::emitFor(scf::ForOp loop) {
       scalar(loop.getStep()), initial, nullptr, loop.getUnsignedCmp());
   copy.getBody()->clear();
   b.setInsertionPointToEnd(copy.getBody());
+  checkIn(loop);
   scalars.map(loop.getInductionVar(), copy.getInductionVar());
   takePointers(copy.getRegionIterArgs());
   receive(loop.getRegionIterArgs(), copy.getRegionIterArgs(), current);

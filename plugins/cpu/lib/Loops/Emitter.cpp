@@ -26,6 +26,7 @@ LogicalResult Emitter::emitKernel(Block &body, ValueRange arguments) {
     return failure();
   scalars.map(body.getArguments(), arguments);
   programIds = arguments.take_back(tile::kGridRank);
+  entry = b.getBlock();
   emitBlock(body);
   return failure(refused);
 }
@@ -52,6 +53,9 @@ void Emitter::emit(Operation *op) {
       .Case([&](tile::ReduceOp op) { emitReduce(op); })
       .Case([&](tile::ScanOp op) { emitScan(op); })
       .Case([&](tile::PrintOp op) { emitPrint(op); })
+      .Case([&](tile::BarrierOp) {
+        LLVM::FenceOp::create(b, LLVM::AtomicOrdering::seq_cst);
+      })
       .Case([&](tile::ClockOp op) {
         scalars.map(op.getResult(), callRuntime(b, "clock", {}, op.getType()));
       })

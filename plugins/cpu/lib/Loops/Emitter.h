@@ -4,6 +4,7 @@
 #include "Loops/FusionPlan.h"
 #include "Loops/View.h"
 #include "Passes/Passes.h"
+#include "flagtree/Dialect/Tile/Folds.h"
 #include "flagtree/Dialect/Tile/Utils.h"
 #include "flagtree/Support/Remarks.h"
 #include "flagtree/Support/Types.h"
@@ -114,6 +115,8 @@ private:
   void emitFor(mlir::scf::ForOp loop);
   void emitWhile(mlir::scf::WhileOp loop);
   void emitBranch(mlir::Operation *op);
+  /// Counts an iteration's work, and now and then asks the runtime to go on.
+  void checkIn(mlir::Operation *loop);
   /// A buffer for each tile among `values`, and a placeholder for each scalar.
   llvm::SmallVector<View> allocateFor(mlir::ValueRange values);
   /// Emits a block whose terminator passes on `values`, and returns the scalars
@@ -142,11 +145,10 @@ private:
   // Reductions.cpp
   void emitReduce(tile::ReduceOp op);
   Values reduceLanes(mlir::Region &combiner, Values vectors, bool inOrder);
-  /// Combines `element(i)` for `i` from 0 to `count` in steps, in that order,
-  /// and shows `visit` each partial result.
-  Values fold(mlir::Region &combiner, Expr count, int64_t step, int64_t lanes,
-              llvm::function_ref<Values(Expr)> element,
-              llvm::function_ref<void(Expr, mlir::ValueRange)> visit = nullptr);
+  /// Applies `combiner`, and gives results that are `lanes` wide.
+  Values combine(mlir::Region &combiner, mlir::ValueRange pairs, int64_t lanes);
+  static llvm::SmallVector<mlir::Type> getTypes(mlir::Region &combiner,
+                                                int64_t lanes);
 
   // Scans.cpp
   void emitScan(tile::ScanOp op);
@@ -163,6 +165,9 @@ private:
   llvm::DenseMap<mlir::Operation *, llvm::SmallVector<Borrow, 1>>
       borrowsAtWrite;
   Values programIds;
+  mlir::Block *entry = nullptr;
+  /// The address of the work that is left until the next `checkIn`.
+  mlir::Value workLeft;
   bool refused = false;
 };
 

@@ -1,4 +1,5 @@
 #include "Loops/FusionPlan.h"
+#include "flagtree/Dialect/Tile/MemoryOrder.h"
 #include "flagtree/Dialect/Tile/Utils.h"
 #include "flagtree/Support/Queries.h"
 #include "flagtree/Support/Remarks.h"
@@ -16,8 +17,6 @@ namespace flagtree::cpu {
 static constexpr unsigned kCheapWork = 8;
 /// Fusion recurses through its operands.
 static constexpr unsigned kMaxDepth = 128;
-/// Each write costs a borrowed load one more check.
-static constexpr size_t kMaxCheckedWrites = 4;
 
 static bool isLargeMatrix(Value tile) {
   ArrayRef<int64_t> shape = getShape(tile);
@@ -152,13 +151,6 @@ FusionPlan::FusionPlan(Operation *kernel) {
     decide(op);
 }
 
-static bool mayWrite(Operation *op) {
-  return holdsAny(op, [](Operation *inner) {
-    auto gather = dyn_cast<tile::GatherOp>(inner);
-    return isWrite(inner) || (gather && gather.getIsVolatile());
-  });
-}
-
 std::optional<SmallVector<Operation *>>
 FusionPlan::getWritesWhileBorrowed(tile::LoadOp load) const {
   if (readAtRandom.contains(load))
@@ -169,19 +161,7 @@ FusionPlan::getWritesWhileBorrowed(tile::LoadOp load) const {
     if (last->isBeforeInBlock(reader))
       last = reader;
   }
-  SmallVector<Operation *> writes;
-  for (Operation *op = load; op != last;) {
-    op = op->getNextNode();
-    if (!mayWrite(op))
-      continue;
-    bool hasKnownExtent =
-        isa<tile::StoreOp>(op) ||
-        (isa<tile::ScatterOp>(op) && !isTile(op->getOperand(0)));
-    if (!hasKnownExtent || writes.size() == kMaxCheckedWrites)
-      return std::nullopt;
-    writes.push_back(op);
-  }
-  return writes;
+  return findStoresToCheck(load, last);
 }
 
 bool FusionPlan::isUpdatedInPlace(scf::ForOp loop, unsigned index) const {

@@ -18,6 +18,8 @@ void Emitter::emitGather(tile::GatherOp op) {
   if (isTile(op))
     define(op);
   Type element = getElementTypeOrSelf(op.getType());
+  if (op.getIsVolatile())
+    LLVM::FenceOp::create(b, LLVM::AtomicOrdering::seq_cst);
   forEachPoint(getShape(op), 1, [&](const Point &point) {
     Elements elements(*this);
     Value address = elements.at(op.getAddresses(), point);
@@ -32,6 +34,8 @@ void Emitter::emitGather(tile::GatherOp op) {
            createIf(b, elements.at(op.getMask(), point), element, load,
                     [&] { return Values{other}; })[0]);
   });
+  if (op.getIsVolatile())
+    LLVM::FenceOp::create(b, LLVM::AtomicOrdering::acquire);
 }
 
 void Emitter::emitScatter(tile::ScatterOp op) {

@@ -18,31 +18,17 @@ static bool isIdempotent(Operation *op) {
              MaxUIOp, MinUIOp, AndIOp, OrIOp>(op);
 }
 
-Values Emitter::fold(Region &combiner, Expr count, int64_t step, int64_t lanes,
-                     function_ref<Values(Expr)> element,
-                     function_ref<void(Expr, ValueRange)> visit) {
-  Values unset;
-  for (Type type : combiner.front().back().getOperandTypes())
-    unset.push_back(Expr::constant(b, getLanesType(type, lanes), 0));
-  return createLoop(
-      index(0), count, step, unset, [&](Expr i, ValueRange partial) {
-        // Branching on the first step spares a neutral element, and a second
-        // copy of everything that is fused into the loop.
-        Values next = element(i);
-        Values combined = createIf(
-            b, i == 0, partial.getTypes(), [&] { return next; },
-            [&] {
-              Values results =
-                  applyRegion(combiner, llvm::to_vector(llvm::concat<Value>(
-                                            partial, ValueRange(next))));
-              for (Value &result : results)
-                result = spread(b, result, lanes);
-              return results;
-            });
-        if (visit)
-          visit(i, combined);
-        return combined;
-      });
+Values Emitter::combine(Region &combiner, ValueRange pairs, int64_t lanes) {
+  Values results = applyRegion(combiner, pairs);
+  for (Value &result : results)
+    result = spread(b, result, lanes);
+  return results;
+}
+
+SmallVector<Type> Emitter::getTypes(Region &combiner, int64_t lanes) {
+  return llvm::map_to_vector(
+      combiner.front().back().getOperandTypes(),
+      [&](Type element) { return getLanesType(element, lanes); });
 }
 
 Values Emitter::reduceLanes(Region &combiner, Values vectors, bool inOrder) {
@@ -106,8 +92,17 @@ void Emitter::emitReduce(tile::ReduceOp op) {
           return acrossLanes && inOrder ? reduceLanes(combiner, values, true)
                                         : values;
         };
-        Values results = fold(combiner, count, acrossLanes ? lanes : 1,
-                              acrossLanes && inOrder ? 1 : lanes, element);
+        int64_t width = acrossLanes && inOrder ? 1 : lanes;
+        Values results = Fold{
+            count,
+            shape[axis],
+            acrossLanes ? lanes : 1,
+            getLongestRun(combiner.front()),
+            getTypes(combiner, width),
+            element,
+            [&](ValueRange pairs) {
+              return combine(combiner, pairs, width);
+            }}.emit();
         if (acrossLanes)
           results = reduceLanes(combiner, results, inOrder);
         if (end && adds)

@@ -24,49 +24,56 @@ void Emitter::emitScanAcrossLanes(tile::ScanOp op) {
       return op.getReverse() ? lanes - 1 - i : i;
     });
   };
-  auto combine = [&](Values earlier, ValueRange later) {
-    llvm::append_range(earlier, later);
-    return applyRegion(op.getCombiner(), earlier);
-  };
-  auto repeatLast = [&](ValueRange vectors) {
-    return shuffle(vectors, vectors, [&](int64_t) { return lanes - 1; });
-  };
-  Values unset;
+  Region &combiner = op.getCombiner();
   for (Value result : op.getResults())
-    unset.push_back(Expr::constant(
-        b, getLanesType(define(result).type.getElementType(), lanes), 0));
+    define(result);
 
   forEachPoint(others, 1, [&](const Point &line) {
-    createLoop(index(0), index(count), lanes, unset,
-               [&](Expr step, ValueRange before) {
-                 Point point(line.indices, axis, lanes);
-                 point.indices[axis] =
-                     op.getReverse() ? index(count - lanes) - step : step;
-                 Elements elements(*this);
-                 Values vectors = orient(
-                     llvm::map_to_vector(op.getInputs(), [&](Value input) {
-                       return elements.at(input, point);
-                     }));
-                 for (int64_t distance = 1; distance < lanes; distance *= 2) {
-                   Values earlier = shuffle(vectors, vectors, [&](int64_t i) {
-                     return std::max<int64_t>(i - distance, 0);
-                   });
-                   vectors = shuffle(
-                       vectors, combine(earlier, vectors),
-                       [&](int64_t i) { return i < distance ? i : lanes + i; });
-                 }
-                 vectors = createIf(
-                     b, step == 0, ValueRange(unset).getTypes(),
-                     [&] { return vectors; },
-                     [&] {
-                       Values all = combine(before, vectors);
-                       return shuffle(all, all, [](int64_t i) { return i; });
-                     });
-                 for (auto [result, value] :
-                      llvm::zip_equal(op.getResults(), orient(vectors)))
-                   assign(result, point, value);
-                 return repeatLast(vectors);
-               });
+    auto pointAt = [&](Expr step) {
+      Point point(line.indices, axis, lanes);
+      point.indices[axis] =
+          op.getReverse() ? index(count - lanes) - step : step;
+      return point;
+    };
+    auto scanVector = [&](Expr step) {
+      Elements elements(*this);
+      Point point = pointAt(step);
+      Values vectors =
+          orient(llvm::map_to_vector(op.getInputs(), [&](Value input) {
+            return elements.at(input, point);
+          }));
+      for (int64_t distance = 1; distance < lanes; distance *= 2) {
+        Values pairs = shuffle(vectors, vectors, [&](int64_t i) {
+          return std::max<int64_t>(i - distance, 0);
+        });
+        pairs.append(vectors);
+        vectors =
+            shuffle(vectors, combine(combiner, pairs, lanes),
+                    [&](int64_t i) { return i < distance ? i : lanes + i; });
+      }
+      return vectors;
+    };
+    auto extend = [&](ValueRange both) {
+      ValueRange earlier = both.take_front(op.getNumResults());
+      Values pairs =
+          shuffle(earlier, earlier, [&](int64_t) { return lanes - 1; });
+      llvm::append_range(pairs, both.take_back(op.getNumResults()));
+      return combine(combiner, pairs, lanes);
+    };
+    auto write = [&](Expr step, ValueRange vectors) {
+      for (auto [result, value] :
+           llvm::zip_equal(op.getResults(), orient(vectors)))
+        assign(result, pointAt(step), value);
+    };
+    Fold{index(count),
+         count,
+         lanes,
+         getLongestRun(combiner.front()),
+         getTypes(combiner, lanes),
+         scanVector,
+         extend,
+         write}
+        .emit();
   });
 }
 
@@ -81,30 +88,38 @@ void Emitter::emitScan(tile::ScanOp op) {
   for (Value result : op.getResults())
     define(result);
 
-  forEachPoint(others, useVectors ? machine.loopLanes() : 1,
-               [&](const Point &line) {
-                 auto pointAt = [&](Expr step) {
-                   Point point = line;
-                   point.indices[axis] =
-                       op.getReverse() ? index(count - 1) - step : step;
-                   return point;
-                 };
-                 fold(
-                     op.getCombiner(), index(count), 1, line.lanes,
-                     [&](Expr step) {
-                       Elements elements(*this);
-                       Point point = pointAt(step);
-                       Values values;
-                       for (Value input : op.getInputs())
-                         values.push_back(elements.allLanesAt(input, point));
-                       return values;
-                     },
-                     [&](Expr step, ValueRange partial) {
-                       for (auto [result, value] :
-                            llvm::zip_equal(op.getResults(), partial))
-                         assign(result, pointAt(step), value);
-                     });
-               });
+  Region &combiner = op.getCombiner();
+  auto scanLine = [&](const Point &line) {
+    auto pointAt = [&](Expr step) {
+      Point point = line;
+      point.indices[axis] = op.getReverse() ? index(count - 1) - step : step;
+      return point;
+    };
+    auto read = [&](Expr step) {
+      Elements elements(*this);
+      Point point = pointAt(step);
+      return llvm::map_to_vector(op.getInputs(), [&](Value input) {
+        return elements.allLanesAt(input, point);
+      });
+    };
+    auto extend = [&](ValueRange pairs) {
+      return combine(combiner, pairs, line.lanes);
+    };
+    auto write = [&](Expr step, ValueRange partial) {
+      for (auto [result, value] : llvm::zip_equal(op.getResults(), partial))
+        assign(result, pointAt(step), value);
+    };
+    Fold{index(count),
+         count,
+         1,
+         getLongestRun(combiner.front()),
+         getTypes(combiner, line.lanes),
+         read,
+         extend,
+         write}
+        .emit();
+  };
+  forEachPoint(others, useVectors ? machine.loopLanes() : 1, scanLine);
 }
 
 } // namespace flagtree::cpu

@@ -113,7 +113,7 @@ Value View::gather(Builder &b, ValueRange indices) const {
   Value stored = LLVM::masked_gather::create(
       b, getLanesType(getStoredType(getElementTypeOrSelf(type)), lanes),
       addresses, all, ValueRange(), /*alignment=*/1);
-  return fromStored(b, stored, getLanesType(type.getElementType(), lanes));
+  return fromStored(b, stored, type.getElementType());
 }
 
 Value View::read(Builder &b, const Point &point) const {

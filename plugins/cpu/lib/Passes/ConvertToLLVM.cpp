@@ -20,16 +20,38 @@ namespace flagtree::cpu {
 #define GEN_PASS_DEF_CONVERTTOLLVM
 #include "Passes.h.inc"
 
-/// What follows a failed assertion may rely on it, so the program ends there.
-static void returnOnFailure(Builder &b, cf::AssertOp check) {
-  Block *before = check->getBlock();
-  Block *after = before->splitBlock(check);
+/// Unless `holds`, leaves the function just before `next`, with `getMessage()`.
+static void returnUnless(Builder &b, Value holds, Operation *next,
+                         function_ref<Value()> getMessage) {
+  Block *before = next->getBlock();
+  Block *after = before->splitBlock(next);
   Block *failed =
       b.createBlock(before->getParent(), before->getParent()->end());
-  func::ReturnOp::create(b, createString(b, check.getMsg()));
+  Values results{getMessage()};
+  for (Type type :
+       next->getParentOfType<func::FuncOp>().getResultTypes().drop_front())
+    results.push_back(LLVM::PoisonOp::create(b, type));
+  func::ReturnOp::create(b, results);
   b.setInsertionPointToEnd(before);
-  cf::CondBranchOp::create(b, check.getArg(), after, failed);
+  cf::CondBranchOp::create(b, holds, after, failed);
+}
+
+/// What follows a failed assertion may rely on it, so the program ends there.
+static void returnOnFailure(Builder &b, cf::AssertOp check) {
+  returnUnless(b, check.getArg(), check,
+               [&] { return createString(b, check.getMsg()); });
   check.erase();
+}
+
+/// A part of the kernel returns a failed assertion's message first.
+static void passOnFailure(Builder &b, func::CallOp call) {
+  Operation *next = call->getNextNode();
+  b.setInsertionPoint(next);
+  Value message = call.getResult(0);
+  Value isNull =
+      LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::eq, message,
+                           LLVM::ZeroOp::create(b, message.getType()));
+  returnUnless(b, isNull, next, [&] { return message; });
 }
 
 namespace {
@@ -44,6 +66,7 @@ struct ConvertToLLVM : impl::ConvertToLLVMBase<ConvertToLLVM> {
     if (failed(runPipeline(branches, module)))
       return signalPassFailure();
     rewriteEach<cf::AssertOp>(module, returnOnFailure);
+    rewriteEach<func::CallOp>(module, passOnFailure);
 
     LLVMTypeConverter types(&getContext());
     RewritePatternSet patterns(&getContext());

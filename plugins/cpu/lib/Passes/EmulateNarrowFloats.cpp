@@ -13,23 +13,6 @@ namespace flagtree::cpu {
 #define GEN_PASS_DEF_EMULATENARROWFLOATS
 #include "Passes.h.inc"
 
-/// Rounding after every step of a long sum would lose far more than a GPU's
-/// tree of additions does.
-static void accumulateInF32(Builder &b, Operation *op) {
-  if (!isa<tile::ReduceOp, tile::ScanOp>(op) || op->getNumResults() != 1 ||
-      !isNarrowFloat(op->getResult(0).getType()))
-    return;
-  Block &combiner = op->getRegion(0).front();
-  if (!isa_and_present<arith::AddFOp, arith::MulFOp>(
-          getOnlyOperation(combiner)))
-    return;
-  computeInF32(b, op);
-  for (Value value :
-       {Value(combiner.getArgument(0)), Value(combiner.getArgument(1)),
-        Value(combiner.front().getResult(0))})
-    value.setType(b.getF32Type());
-}
-
 /// Gives all three operands of a matrix product one type, of 32 bits or more.
 static void widenProduct(Builder &b, Operation *op) {
   if (!isDot(op))
@@ -47,7 +30,6 @@ struct EmulateNarrowFloats
   void runOnOperation() override {
     Operation *root = getOperation();
     rewriteEach(root, widenProduct);
-    rewriteEach(root, accumulateInF32);
     rewriteEach(root, [](Builder &b, Operation *op) {
       if (isa<tile::PrintOp>(op) || isArithmetic(op))
         computeInF32(b, op);

@@ -8,8 +8,8 @@ include "mlir/Pass/PassBase.td"
 def EmulateNarrowFloats : Pass<"flagtree-cpu-emulate-narrow-floats"> {
   let summary = "Hold 8- and 16-bit floats as integers, and compute in f32";
   let description = [{
-    Each operation rounds its result, as Triton's types say. Only sums and
-    products that accumulate along an axis round once, at their end.
+    Each operation rounds its result, as Triton's types say. A dot rounds once,
+    at its end.
   }];
   let options = [Option<"nativeHalf", "native-half", "bool", "false",
                         "The processor converts between f16 and f32">];
@@ -44,6 +44,26 @@ def ExpandMath : Pass<"flagtree-cpu-expand-math", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::scf::SCFDialect",
                            "::mlir::math::MathDialect",
                            "::mlir::vector::VectorDialect"];
+}
+
+def SplitFunctions : Pass<"flagtree-cpu-split-functions", "::mlir::ModuleOp"> {
+  let summary = "Move the parts of a long kernel into functions of their own";
+  let description = [{
+    Several of LLVM's passes take quadratic time in the size of a function.
+
+    ```mlir
+    %a = scf.for ...
+    %b = scf.for ... %a
+    ```
+    becomes, with an assertion's message as the first result,
+    ```mlir
+    %failure, %a = func.call @part()
+    %failure_0, %b = func.call @part_0(%a)
+    ```
+  }];
+  let options = [Option<"branches", "branches", "int64_t", "128",
+                        "The loops and branches that one part may have">];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
 
 def ConvertToLLVM : Pass<"flagtree-cpu-convert-to-llvm", "::mlir::ModuleOp"> {

@@ -15,9 +15,11 @@ namespace flagtree::cpu {
 
 static int64_t measure(Operation *op) {
   auto buffer = dyn_cast<LLVM::AllocaOp>(op);
-  return buffer ? llvm::alignTo(*getConstantIntValue(buffer.getArraySize()),
-                                kScratchAlignment)
-                : 0;
+  // Buffers are bytes. What else is there is a variable for a register.
+  return buffer && buffer.getElemType().isInteger(8)
+             ? llvm::alignTo(*getConstantIntValue(buffer.getArraySize()),
+                             kScratchAlignment)
+             : 0;
 }
 
 namespace {

@@ -1,5 +1,7 @@
 #include "Runtime/Faults.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 #include <csetjmp>
 #include <csignal>
 #include <mutex>
@@ -43,4 +45,9 @@ flagtree::cpu::runCatchingFaults(llvm::function_ref<void()> work) {
   work();
   recovery = nullptr;
   return std::nullopt;
+}
+
+void flagtree::cpu::runWithoutCatching(llvm::function_ref<void()> work) {
+  llvm::SaveAndRestore<sigjmp_buf *> outside(recovery, nullptr);
+  work();
 }

@@ -17,6 +17,9 @@ void catchFaults();
 /// is then abandoned, so it must hold no lock and own no object.
 std::optional<uintptr_t> runCatchingFaults(llvm::function_ref<void()> work);
 
+/// Runs code that is not a kernel's, from within `runCatchingFaults`.
+void runWithoutCatching(llvm::function_ref<void()> work);
+
 } // namespace flagtree::cpu
 
 #endif // FLAGTREE_CPU_RUNTIME_FAULTS_H

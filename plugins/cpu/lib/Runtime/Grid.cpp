@@ -4,33 +4,47 @@
 #include "Runtime/Kernel.h"
 #include "Runtime/Threads.h"
 #include "Runtime/WaitingPrograms.h"
+#include "Runtime/Watch.h"
 
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 #include <atomic>
+#include <thread>
 
 namespace flagtree::cpu {
 
-/// This thread's memory for tiles, which only grows. Null if there is none
-/// left.
-static void *getScratch(int64_t bytes) {
-  thread_local std::unique_ptr<void, decltype(&std::free)> scratch(nullptr,
-                                                                   std::free);
-  thread_local int64_t capacity = -1;
-  if (bytes > capacity) {
-    scratch.reset(
-        std::aligned_alloc(kScratchAlignment, bytes + kScratchAlignment));
-    capacity = scratch ? bytes : -1;
+namespace {
+/// A thread's memory for tiles, which only grows.
+class Scratch {
+public:
+  /// Null if there is none left.
+  void *reserve(int64_t bytes) {
+    if (bytes > capacity) {
+      data.reset(
+          std::aligned_alloc(kScratchAlignment, bytes + kScratchAlignment));
+      capacity = data ? bytes : -1;
+    }
+    return data.get();
   }
-  return scratch.get();
-}
+
+private:
+  std::unique_ptr<void, decltype(&std::free)> data{nullptr, std::free};
+  int64_t capacity = -1;
+};
+} // namespace
+
+static thread_local Scratch ownScratch;
+static thread_local Programs *running;
 
 class GridRun final : public Programs {
 public:
   GridRun(const Kernel &kernel, const uint64_t *arguments,
-          std::array<uint32_t, 3> grid)
+          std::array<uint32_t, 3> grid,
+          llvm::function_ref<bool()> isInterrupted)
       : kernel(kernel), arguments(arguments), grid(grid),
-        count(uint64_t(grid[0]) * grid[1] * grid[2]) {}
+        count(uint64_t(grid[0]) * grid[1] * grid[2]),
+        isInterrupted(isInterrupted) {}
 
   std::optional<std::string> run() {
     unsigned threads = std::min<uint64_t>(countThreads(), count);
@@ -47,10 +61,52 @@ public:
   }
 
   bool runNext() override {
-    uint64_t first = next.fetch_add(batch);
-    if (first >= count)
-      return false;
-    void *scratch = getScratch(kernel.scratchBytes);
+    if (next.load() < count) {
+      ++busyThreads;
+      if (uint64_t first = next.fetch_add(batch); first < count)
+        runBatch(first);
+      --busyThreads;
+      if (!hasFailed())
+        return true;
+    }
+    // Only this thread can hear of an interrupt, so it outlasts the others.
+    if (isLauncher())
+      watch.await([&] { return busyThreads == 0; });
+    return false;
+  }
+
+  uint64_t countUnstarted() const override {
+    return count - std::min<uint64_t>(next, count);
+  }
+
+  bool goesOn() override {
+    if (isLauncher())
+      watch.lookIfDue();
+    return !hasFailed();
+  }
+
+  void fail(const std::string &cause) override {
+    record(cause + " (kernel " + kernel.name + ")");
+  }
+
+private:
+  /// A handler of signals may launch kernels of its own.
+  void look() {
+    Scratch inUse = std::exchange(ownScratch, {});
+    runWithoutCatching([&] {
+      if (!hasFailed() && isInterrupted())
+        fail("interrupted");
+    });
+    ownScratch = std::move(inUse);
+  }
+
+  bool isLauncher() const { return std::this_thread::get_id() == launcher; }
+  bool hasFailed() const { return failed.load(std::memory_order_relaxed); }
+
+  void runBatch(uint64_t first) {
+    llvm::SaveAndRestore<Programs *> current(running, this);
+    bool watches = isLauncher();
+    void *scratch = ownScratch.reserve(kernel.scratchBytes);
     const char *message = scratch ? nullptr : "out of memory for tiles";
     volatile uint32_t x = first % grid[0], y = first / grid[0] % grid[1],
                       z = first / grid[0] / grid[1];
@@ -61,6 +117,8 @@ public:
                                   x, y, z);
         if (!message && ++x == grid[0] && (x = 0, ++y == grid[1]))
           y = 0, ++z;
+        if (watches)
+          watch.countProgram();
       }
     });
     if (message || fault)
@@ -69,22 +127,8 @@ public:
           fault ? llvm::formatv("illegal memory access at {0:x}", *fault).str()
                 : message,
           kernel.name, uint32_t(x), uint32_t(y), uint32_t(z)));
-    return !hasFailed();
   }
 
-  uint64_t countUnstarted() const override {
-    return count - std::min<uint64_t>(next, count);
-  }
-
-  bool hasFailed() const override {
-    return failed.load(std::memory_order_relaxed);
-  }
-
-  void fail(const std::string &cause) override {
-    record(cause + " (kernel " + kernel.name + ")");
-  }
-
-private:
   void record(std::string description) {
     if (!failed.exchange(true))
       failure = std::move(description);
@@ -99,11 +143,18 @@ private:
   std::atomic<uint64_t> next = 0;
   std::atomic<bool> failed = false;
   std::string failure;
+  llvm::function_ref<bool()> isInterrupted;
+  std::atomic<int> busyThreads = 0;
+  const std::thread::id launcher = std::this_thread::get_id();
+  Watch watch{[this] { look(); }};
 };
 
-std::optional<std::string> Kernel::run(const uint64_t *arguments,
-                                       std::array<uint32_t, 3> grid) const {
-  return GridRun(*this, arguments, grid).run();
+bool keepRunning() { return running->goesOn(); }
+
+std::optional<std::string>
+Kernel::run(const uint64_t *arguments, std::array<uint32_t, 3> grid,
+            llvm::function_ref<bool()> isInterrupted) const {
+  return GridRun(*this, arguments, grid, isInterrupted).run();
 }
 
 } // namespace flagtree::cpu

@@ -27,6 +27,7 @@ static void *findSymbol(llvm::StringRef name) {
       .Case("transpose", reinterpret_cast<void *>(transpose))
       .Case("print", reinterpret_cast<void *>(print))
       .Case("clock", reinterpret_cast<void *>(readClock))
+      .Case("keep_running", reinterpret_cast<void *>(keepRunning))
       .Case("keep_waiting", reinterpret_cast<void *>(keepWaiting))
       .Case("memcpy", reinterpret_cast<void *>(std::memcpy))
       .Case("memmove", reinterpret_cast<void *>(std::memmove))

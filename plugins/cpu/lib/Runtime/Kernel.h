@@ -16,9 +16,11 @@ public:
   Kernel(std::string name, llvm::StringRef object, int64_t scratchBytes);
 
   /// Runs every program of `grid`, on several threads. After a failure no more
-  /// programs start, and its description is returned.
-  std::optional<std::string> run(const uint64_t *arguments,
-                                 std::array<uint32_t, 3> grid) const;
+  /// programs start, and its description is returned. During a long launch,
+  /// this thread asks `isInterrupted` several times a second.
+  std::optional<std::string>
+  run(const uint64_t *arguments, std::array<uint32_t, 3> grid,
+      llvm::function_ref<bool()> isInterrupted) const;
 
 private:
   friend class GridRun;

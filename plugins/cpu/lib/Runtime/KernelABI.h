@@ -39,6 +39,11 @@ void writeWindow(const WindowRecord *window, void *tile, int64_t skip);
 void transpose(const void *from, void *to, int64_t rows, int64_t columns,
                int64_t elementBytes);
 
+/// Called by a kernel's loops after about `kWorkBetweenChecks` instructions.
+/// False if the launch has failed or is interrupted, and the program is to end.
+bool keepRunning();
+constexpr int64_t kWorkBetweenChecks = 1 << 20;
+
 /// Called by a loop that may wait for another program, after each of its
 /// `rounds`. False if the launch has failed, and the program is to end.
 bool keepWaiting(uint64_t rounds);

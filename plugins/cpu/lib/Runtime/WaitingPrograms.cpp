@@ -3,6 +3,7 @@
 #include "Runtime/Threads.h"
 
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 #include <condition_variable>
 #include <mutex>
@@ -49,7 +50,7 @@ public:
         addHelpers();
     }
     std::this_thread::yield();
-    return !programs.hasFailed();
+    return programs.goesOn();
   }
 
   static inline thread_local Crew *current;
@@ -57,7 +58,7 @@ public:
 private:
   /// `staysOn` is asked after each program, under the lock.
   void work(llvm::function_ref<bool()> staysOn) {
-    current = this;
+    llvm::SaveAndRestore own(current, this);
     lastWaitedIn = 0;
     for (bool goesOn = true; goesOn;) {
       goesOn = programs.runNext();

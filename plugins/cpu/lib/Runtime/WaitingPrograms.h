@@ -15,7 +15,8 @@ public:
   /// Runs the next one. False if none was left, or the launch has failed.
   virtual bool runNext() = 0;
   virtual uint64_t countUnstarted() const = 0;
-  virtual bool hasFailed() const = 0;
+  /// False if the launch has failed, or is interrupted.
+  virtual bool goesOn() = 0;
   virtual void fail(const std::string &cause) = 0;
 
 protected:

@@ -37,6 +37,7 @@ class CpuBackend(TileBackend):
     def _get_loop_passes(self, options: Options) -> list[str]:
         isa = self.instruction_set
         return [
+            "flagtree-widen-combiners",
             f"flagtree-cpu-emulate-narrow-floats{{native-half={isa.converts_half}}}",
             "cse",
             f"flagtree-cpu-emit-loops{{vector-bytes={isa.vector_bytes} "
@@ -45,6 +46,7 @@ class CpuBackend(TileBackend):
             f"flagtree-define-arithmetic{{fuse-multiply-add={options.enable_fp_fusion}}}",
             "flagtree-cpu-expand-math",
             "cse",
+            "flagtree-cpu-split-functions",
             f"flagtree-cpu-convert-to-llvm{{processor={isa.processor}}}",
         ]
 
@@ -59,7 +61,7 @@ class CpuBackend(TileBackend):
             return _native.compile_to_object(as_text(llvm_ir), processor)
 
         return [
-            make_tile_stage(_native.lower),
+            make_tile_stage(_native.lower, keep_barriers=True),
             ("llir", make_llvm_ir),
             (self.binary_name, make_object),
         ]

@@ -31,6 +31,7 @@ void flagtree_transpose(const void *from, void *to, int64_t rows,
                         int64_t columns, int64_t bytes) {
   transpose(from, to, rows, columns, bytes);
 }
+bool flagtree_keep_running() { return true; }
 void flagtree_memcpy(void *to, const void *from, size_t bytes) {
   std::memcpy(to, from, bytes);
 }
