@@ -134,6 +134,21 @@ def test_the_lock_is_cleared_and_each_stream_has_its_own_memory(calls):
         assert struct.unpack_from("<5Q", arguments) == (0xFF750, memory, 0, 0x7000, memory + 512)
 
 
+def test_each_captured_graph_has_its_own_memory(calls):
+    found = calls("""
+        pools = iter([0xA000_0000, 0xB000_0000])
+        torch.empty = lambda size, dtype, device: Tensor(next(pools), dtype, device.index)
+        for torch_npu.state.is_capturing in True, True, False:
+            count[(2,)](Tensor(0x7000))
+    """)
+    launches = [bytes.fromhex(line.split()[-1]) for line in found if "Launch" in line]
+    assert [struct.unpack_from("<QQ16xQ", arguments)[1:] for arguments in launches] == [
+        (lock, lock + 512) for lock in (0xA000_0000, 0xB000_0000, 1 << 40)
+    ]
+    # A stream that is being captured does not allow that call.
+    assert sum(line.startswith("aclrtMalloc") for line in found) == 1
+
+
 def test_a_dot_on_two_devices(calls):
     found = calls("""
         import flagtree

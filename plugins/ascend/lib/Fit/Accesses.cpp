@@ -3,6 +3,7 @@
 // pointed there, so the code that uses it exists only once.
 
 #include "Fit/Emitter.h"
+#include "flagtree/Dialect/Tile/MemoryOrder.h"
 
 using namespace mlir;
 
@@ -39,16 +40,6 @@ Window Emitter::getWindow(Op op, Sizes shape, Value padding) {
           padding};
 }
 
-/// The vendor's compiler takes different arguments for different memory.
-void Emitter::orderAfterAliases(Operation *access) {
-  BlockArgument root = effects.getRoot(access);
-  if (effects.mayFollow(access, [&](Operation *other) {
-        return (isWrite(access) || isWrite(other)) &&
-               (!root || effects.getRoot(other) != root);
-      }))
-    createIf(b, core.mayAlias, [&] { memory.barrier(); });
-}
-
 Emitter::PendingLoad *Emitter::findPendingLoad(Value tile) {
   while (!places.contains(tile))
     tile = tile.getDefiningOp()->getOperand(0);
@@ -57,38 +48,21 @@ Emitter::PendingLoad *Emitter::findPendingLoad(Value tile) {
   return found == pendingLoads.end() ? nullptr : found;
 }
 
-/// Saves the loads that the writes within `op` may overwrite before their last
-/// use. `target` is all that is written, if `isExact` holds.
-void Emitter::savePendingLoads(Operation *op, const Window *target,
-                               Value isExact) {
-  SmallVector<Operation *> writes =
-      pendingLoads.empty() ? SmallVector<Operation *>() : effects.getWrites(op);
+/// Saves the loads that `store` may overwrite before their last use. `target`
+/// is all that it writes, if `isExact` holds.
+void Emitter::savePendingLoads(Operation *store, const Window &target,
+                               Expr isExact) {
   for (PendingLoad &load : pendingLoads) {
-    Operation *last = plan.getLastUse(load.tile);
-    if (writes.empty() || load.tile.getParentBlock() != op->getBlock() ||
-        last->isBeforeInBlock(op))
+    if (!llvm::is_contained(load.stores, store))
       continue;
-    // A scatter or an atomic has read all its operands before it writes.
-    if (last == op && isWrite(op) && !target)
-      continue;
-    bool sharesRoot = !load.root || llvm::any_of(writes, [&](Operation *write) {
-      return !effects.getRoot(write) || effects.getRoot(write) == load.root;
-    });
-    if (!sharesRoot && load.isSavedIfAliased)
-      continue;
+    bool isLastUse = plan.getLastUse(load.tile) == store;
     Window window = *places[load.tile].window;
+    Expr clashes = mayOverlap(b, window, target);
+    if (isLastUse && plan.readsInPlace(store, load.tile))
+      clashes = clashes & !coincide(b, window, target);
+    // A store that is not exact goes to the spill area before anywhere else.
     Expr isAtRisk = Expr(b, load.isInPlace) &
-                    (sharesRoot ? boolean(b, true) : core.mayAlias);
-    if (target && (sharesRoot || last == op)) {
-      Expr clashes = mayOverlap(b, window, *target);
-      if (last == op && plan.readsInPlace(op, load.tile))
-        clashes = clashes & !coincide(b, window, *target);
-      // A store that is not exact goes to the spill area before anywhere else.
-      isAtRisk =
-          isAtRisk & Expr(b, isExact).select(clashes, boolean(b, last != op));
-    } else {
-      load.isSavedIfAliased = true;
-    }
+                    isExact.select(clashes, boolean(b, !isLastUse));
     if (isAtRisk.isZero())
       continue;
     if (!load.copy)
@@ -106,14 +80,14 @@ void Emitter::savePendingLoads(Operation *op, const Window *target,
 }
 
 void Emitter::emitLoad(tile::LoadOp load) {
-  orderAfterAliases(load);
   Window window = getWindow(load, getShape(load), scalar(load.getPadding()));
+  orderWindow(load, window);
   remarkCopy(load, window);
   Expr guard = scalar(load.getGuard());
+  Type element = window.getElement();
+  int inner = window.findUnitDim();
   std::optional<Window> home;
   if (!load.getFallback().empty()) {
-    Type element = window.getElement();
-    int inner = window.findUnitDim();
     home = plan.isLazy(load) ? memory.allocate(window.shape, element, inner)
                              : memory.borrow(window.shape, element, inner);
     createIf(b, !guard, [&] {
@@ -122,21 +96,35 @@ void Emitter::emitLoad(tile::LoadOp load) {
                  window.padding);
       memory.barrier();
     });
-    window = choose(guard, window, *home, window.root);
   }
-  if (plan.isLazy(load)) {
+  Window source = home ? choose(guard, window, *home, window.root) : window;
+  if (!plan.isLazy(load))
+    return define(load.getResult(), [&](const Slice &part) {
+      return Values{memory.load(source.slice(b, part))};
+    });
+
+  // A scatter or an atomic has read all its operands before it writes.
+  Operation *last = plan.getLastUse(load);
+  if (isa<tile::ScatterOp, tile::AtomicOp>(last))
+    last = last->getPrevNode();
+  if (auto stores = findStoresToCheck(load, last)) {
     if (!plan.isSmall(window.shape))
       remarkDone(load.getLoc(), "sub-tiles",
                  "the " + describeShape(window.shape) +
                      " tile is never on the chip as a whole: each use loads "
                      "the parts that it needs");
-    places[load] = {{}, window};
-    pendingLoads.push_back({load, effects.getRoot(load), guard, home});
-  } else {
-    define(load.getResult(), [&](const Slice &part) {
-      return Values{memory.load(window.slice(b, part))};
-    });
+    places[load] = {{}, source};
+    pendingLoads.push_back({load, effects.getRoot(load), guard, home, *stores});
+    return;
   }
+  remarkDeclined(load.getLoc(), "on chip",
+                 "the " + describeShape(window.shape) +
+                     " tile is copied to the spill area, as memory may change "
+                     "before its last use");
+  if (!home)
+    home = memory.allocate(window.shape, element, inner);
+  createIf(b, guard, [&] { copy(*home, window); });
+  places[load] = {{}, home};
 }
 
 void Emitter::emitStore(tile::StoreOp store) {
@@ -144,8 +132,8 @@ void Emitter::emitStore(tile::StoreOp store) {
   Window window = getWindow(store, getShape(tile),
                             Expr::constant(b, getElementTypeOrSelf(tile), 0));
   Expr guard = scalar(store.getGuard());
-  savePendingLoads(store, &window, guard);
-  orderAfterAliases(store);
+  savePendingLoads(store, window, guard);
+  orderWindow(store, window);
   remarkCopy(store, window);
   auto writeTo = [&](const Window &target) {
     Shape chunk = write(target.onlyIf({b, core.isLead}), tile);

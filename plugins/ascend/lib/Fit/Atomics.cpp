@@ -61,23 +61,23 @@ void Emitter::emitAtomic(tile::AtomicOp atomic) {
   SmallVector<Place, 1> inputs;
   for (Value input : atomic.getInputs())
     inputs.push_back(getPlaceForRuns(walk, input));
-  savePendingLoads(atomic);
 
   if (!effects.needsExclusion()) {
     remarkDone(atomic.getLoc(), "hardware atomic",
                "the copy engine does the update");
-    orderAfterAliases(atomic);
-    // Whoever sees the update must see what this program stored before it.
-    if (effects.mayFollow(atomic,
-                          llvm::IsaPred<tile::StoreOp, tile::ScatterOp>))
+    auto isAny = [](Operation *) { return true; };
+    if (effects.mayFollow(atomic, isAny))
       memory.barrier();
-    return forEachRun(walk, /*needsUnitStride=*/true, [&](const Run &run) {
+    forEachRun(walk, /*needsUnitStride=*/true, [&](const Run &run) {
       createIf(b, run.isActive, [&] {
         memory.storeAtomically(
             run.window.onlyIf({b, core.isLead}), readRun(inputs[0], shape, run),
             getHardwareAtomic(atomic), getOnlyOperation(update)->getName());
       });
     });
+    if (effects.mayPrecede(atomic, isAny))
+      memory.barrier();
+    return;
   }
 
   remarkDeclined(

@@ -142,18 +142,20 @@ Values Emitter::emitFor(scf::ForOp loop, Value sum) {
   b.setInsertionPointToEnd(copy.getBody());
   scalars.map(loop.getInductionVar(), copy.getInductionVar());
   bind(loop.getRegionIterArgs(), copy.getRegionIterArgs());
-  emitBlock(*loop.getBody());
-  Values next;
-  for (auto [index, source, carried] :
-       llvm::enumerate(loop.getYieldedValues(), copy.getRegionIterArgs())) {
-    if (homes.contains(index)) {
-      next.push_back(Expr(b, carried) ^ 1);
-      write(getHome(index, next.back()), source);
-    } else {
-      next.push_back(index == sumIndex ? scalar(source) : getCarried(source));
+  auto passOn = [&] {
+    Values next;
+    for (auto [index, source, carried] :
+         llvm::enumerate(loop.getYieldedValues(), copy.getRegionIterArgs())) {
+      if (homes.contains(index)) {
+        next.push_back(Expr(b, carried) ^ 1);
+        write(getHome(index, next.back()), source);
+      } else {
+        next.push_back(index == sumIndex ? scalar(source) : getCarried(source));
+      }
     }
-  }
-  scf::YieldOp::create(b, next);
+    return next;
+  };
+  scf::YieldOp::create(b, emitBlock(*loop.getBody(), passOn));
   b.setInsertionPointAfter(copy);
   if (!sum)
     bind(loop.getResults(), copy.getResults());
@@ -168,14 +170,16 @@ void Emitter::emitWhile(scf::WhileOp loop) {
       b, after.types, send(before, loop.getInits()), nullptr, nullptr);
   b.setInsertionPointToEnd(copy.getBeforeBody());
   receive(before, loop.getBeforeArguments(), copy.getBeforeArguments());
-  emitBlock(*loop.getBeforeBody());
   scf::ConditionOp condition = loop.getConditionOp();
-  scf::ConditionOp::create(b, scalar(condition.getCondition()),
-                           send(after, condition.getArgs()));
+  Values passed = emitBlock(*loop.getBeforeBody(),
+                            [&] { return send(after, condition.getArgs()); });
+  scf::ConditionOp::create(b, scalar(condition.getCondition()), passed);
   b.setInsertionPointToEnd(copy.getAfterBody());
   receive(after, loop.getAfterArguments(), copy.getAfterArguments());
-  emitBlock(*loop.getAfterBody());
-  scf::YieldOp::create(b, send(before, loop.getYieldOp().getOperands()));
+  passed = emitBlock(*loop.getAfterBody(), [&] {
+    return send(before, loop.getYieldOp().getOperands());
+  });
+  scf::YieldOp::create(b, passed);
   b.setInsertionPointAfter(copy);
   receive(after, loop.getResults(), copy.getResults());
 }
@@ -187,8 +191,9 @@ void Emitter::emitBranches(Operation *op, ArrayRef<Value> conditions,
   auto emitRegion = [&](Region *region) {
     if (region->empty())
       return Values();
-    emitBlock(region->front());
-    return send(results, region->front().getTerminator()->getOperands());
+    return emitBlock(region->front(), [&] {
+      return send(results, region->front().getTerminator()->getOperands());
+    });
   };
   std::function<Values(size_t)> emitFrom = [&](size_t i) {
     if (i == conditions.size())

@@ -82,8 +82,8 @@ Value Emitter::multiply(Operation *dot, const Slice &part, Value sum) {
     else if (!load->root || effects.isWritten(load->root))
       operands.push_back({*window, boolean(b, false)});
     else
-      operands.push_back(
-          {*window, Expr(b, load->isInPlace) & !Expr(b, core.mayAlias)});
+      operands.push_back({*window, Expr(b, load->isInPlace) &
+                                       !(Expr(b, core.mayAlias) | hasStrayed)});
   }
 
   return createLoop(

@@ -79,17 +79,12 @@ bool Effects::isWritten(BlockArgument root) const {
   });
 }
 
-SmallVector<Operation *> Effects::getWrites(Operation *op) const {
-  SmallVector<Operation *> writes;
-  op->walk([&](Operation *nested) {
-    if (isWrite(nested))
-      writes.push_back(nested);
-  });
-  return writes;
+bool Effects::isAccessed(BlockArgument root) const {
+  return llvm::is_contained(llvm::make_second_range(roots), root);
 }
 
-bool Effects::mayFollow(Operation *access,
-                        function_ref<bool(Operation *)> matches) const {
+bool Effects::findOnSide(Operation *access, bool isBefore,
+                         OpPredicate matches) const {
   Operation *outermost = nullptr;
   for (Operation *op = access;
        (op = op->getParentOfType<LoopLikeOpInterface>());)
@@ -97,7 +92,8 @@ bool Effects::mayFollow(Operation *access,
   bool isEarlier = true;
   for (Operation *other : llvm::make_first_range(roots)) {
     isEarlier &= other != access;
-    if ((isEarlier || (outermost && outermost->isAncestor(other))) &&
+    bool isOnSide = other != access && isEarlier == isBefore;
+    if ((isOnSide || (outermost && outermost->isAncestor(other))) &&
         matches(other))
       return true;
   }

@@ -2,6 +2,7 @@
 #define FLAGTREE_ASCEND_FIT_EFFECTS_H
 
 #include "flagtree/Dialect/Tile/Tile.h"
+#include "flagtree/Support/Queries.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -18,18 +19,23 @@ public:
   }
   bool knowsEveryRoot() const;
   bool isWritten(mlir::BlockArgument root) const;
-
-  /// The accesses within `op` that write, itself included.
-  llvm::SmallVector<mlir::Operation *> getWrites(mlir::Operation *op) const;
+  bool isAccessed(mlir::BlockArgument root) const;
 
   /// Whether an access for which `matches` holds may run before `access`.
-  bool mayFollow(mlir::Operation *access,
-                 llvm::function_ref<bool(mlir::Operation *)> matches) const;
+  bool mayFollow(mlir::Operation *access, OpPredicate matches) const {
+    return findOnSide(access, /*isBefore=*/true, matches);
+  }
+  bool mayPrecede(mlir::Operation *access, OpPredicate matches) const {
+    return findOnSide(access, /*isBefore=*/false, matches);
+  }
 
   /// Whether some atomic is more than the copy engine can do.
   bool needsExclusion() const;
 
 private:
+  bool findOnSide(mlir::Operation *access, bool isBefore,
+                  OpPredicate matches) const;
+
   /// In the order of the text.
   llvm::MapVector<mlir::Operation *, mlir::BlockArgument> roots;
 };

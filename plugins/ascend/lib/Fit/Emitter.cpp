@@ -8,6 +8,7 @@ namespace flagtree::ascend {
 
 LogicalResult Emitter::emitKernel(Block &body, ValueRange arguments) {
   scalars.map(body.getArguments(), arguments);
+  findLimits(body);
   emitBlock(body);
   return failure(refused);
 }
@@ -25,15 +26,21 @@ void Emitter::refuse(Operation *op, const Twine &reason) {
   }
 }
 
-void Emitter::emitBlock(Block &block) {
+Values Emitter::emitBlock(Block &block, function_ref<Values()> finish) {
   size_t outerLoads = pendingLoads.size();
+  Value outerStrays = hasStrayed;
   Location outer = b.getLoc();
   for (Operation &op : block.without_terminator()) {
     b.setLoc(op.getLoc());
     emit(&op);
   }
   b.setLoc(outer);
+  Values results = finish ? finish() : Values();
   pendingLoads.truncate(outerLoads);
+  // Programs need no order among themselves.
+  if (!isa<func::FuncOp>(block.getParentOp()))
+    forgetStrays(outerStrays);
+  return results;
 }
 
 Values Emitter::getScalars(ValueRange sources) {
@@ -42,14 +49,13 @@ Values Emitter::getScalars(ValueRange sources) {
 }
 
 void Emitter::emit(Operation *op) {
-  if (isa<scf::SCFDialect>(op->getDialect()))
-    savePendingLoads(op);
   TypeSwitch<Operation *>(op)
       .Case([&](tile::LoadOp load) { emitLoad(load); })
       .Case([&](tile::StoreOp store) { emitStore(store); })
       .Case([&](tile::GatherOp gather) { emitGather(gather); })
       .Case([&](tile::ScatterOp scatter) { emitScatter(scatter); })
       .Case([&](tile::AtomicOp atomic) { emitAtomic(atomic); })
+      .Case([&](tile::BarrierOp) { memory.barrier(); })
       .Case([&](tile::ClockOp clock) { emitClock(clock); })
       .Case([&](tile::ReduceOp reduce) { emitReduce(reduce); })
       .Case([&](tile::ScanOp scan) { emitScan(scan); })
@@ -90,6 +96,8 @@ void Emitter::emit(Operation *op) {
           return emitReshape(op);
         if (!isSliceable(op))
           return refuse(op, "is not supported on Ascend");
+        if (interleavesMatrices(op))
+          return emitInterleaving(op);
         if (!isTile(op->getResult(0)))
           b.clone(*op, scalars);
         else if (!plan.isLazy(op->getResult(0)))
@@ -114,6 +122,24 @@ void Emitter::emitReshape(Operation *op) {
   before.strides = llvm::map_to_vector(computeStrides(before.shape), toValue);
   write(before, source);
   defineFrom(result, home);
+}
+
+/// The matrices lie one after the other, and only the window interleaves them.
+void Emitter::emitInterleaving(Operation *op) {
+  Value tile = op->getResult(0);
+  Shape shape(getShape(tile)), matrix = shape;
+  matrix.back() = 1;
+  Window home = memory.allocate(matrix, getElementTypeOrSelf(tile), -1,
+                                /*copies=*/shape.back());
+  home.shape = shape;
+  home.upper.back() = i64(b, shape.back());
+  home.strides.back() = i64(b, countElements(matrix));
+  forEachChunk(b, shape, getChunk(matrix, plan.getLimit()),
+               [&](const Slice &part) {
+                 slices.clear();
+                 memory.store(home.slice(b, part), compute(op, part)[0]);
+               });
+  places[tile] = {{}, home};
 }
 
 void Emitter::setTensor(Value tile, Value tensor) {

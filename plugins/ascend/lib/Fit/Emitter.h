@@ -56,8 +56,9 @@ private:
     mlir::BlockArgument root;
     /// Whether its window still leads to the user's memory.
     mlir::Value isInPlace;
-    std::optional<Window> copy = {};
-    bool isSavedIfAliased = false;
+    std::optional<Window> copy;
+    /// The stores before its last use.
+    llvm::SmallVector<mlir::Operation *> stores;
   };
   /// A stretch of a row of an access. It has a single element if `size` is 1.
   struct Run {
@@ -82,9 +83,12 @@ private:
   };
 
   // Emitter.cpp: blocks, and the places of values.
-  void emitBlock(mlir::Block &block);
+  /// `finish` reads what the block's terminator passes on.
+  Values emitBlock(mlir::Block &block,
+                   llvm::function_ref<Values()> finish = nullptr);
   void emit(mlir::Operation *op);
   void emitReshape(mlir::Operation *op);
+  void emitInterleaving(mlir::Operation *op);
   void refuse(mlir::Operation *op, const llvm::Twine &reason);
   Expr scalar(mlir::Value source) { return {b, scalars.lookup(source)}; }
   Values getScalars(mlir::ValueRange sources);
@@ -111,8 +115,10 @@ private:
   mlir::Value getSlice(mlir::Value tile, const Slice &part);
   Values compute(mlir::Operation *op, const Slice &part);
   Values computeGeneric(mlir::linalg::GenericOp generic, const Slice &part);
-  /// Applies a block of scalar operations to each element of `tensors`.
-  Values map(mlir::Block &block, mlir::ValueRange tensors, const Slice &part);
+  /// Applies a block of scalar operations to each element of `tensors`. Outside
+  /// `mask`, it has no effects, and its results are unspecified.
+  Values map(mlir::Block &block, mlir::ValueRange tensors, const Slice &part,
+             mlir::Value mask = {});
   Values vectorize(mlir::Block &block, mlir::IRMapping &tensors,
                    const Slice &part);
 
@@ -120,12 +126,22 @@ private:
   template <typename Op>
   Window getWindow(Op op, Sizes shape, mlir::Value padding);
   mlir::Value getRoot(mlir::Operation *access, mlir::Type element);
-  void orderAfterAliases(mlir::Operation *access);
-  void savePendingLoads(mlir::Operation *op, const Window *target = nullptr,
-                        mlir::Value isExact = {});
+  void savePendingLoads(mlir::Operation *store, const Window &target,
+                        Expr isExact);
   PendingLoad *findPendingLoad(mlir::Value tile);
   void emitLoad(tile::LoadOp load);
   void emitStore(tile::StoreOp store);
+
+  // Ordering.cpp: copies through different arguments.
+  void findLimits(mlir::Block &body);
+  /// Comes before an access of `window`.
+  void orderWindow(mlir::Operation *access, const Window &window);
+  void orderWalk(mlir::Operation *access, const Walk &walk,
+                 llvm::function_ref<void()> body);
+  /// The window of an access that has a scalar for its address.
+  Window getElementWindow(mlir::Operation *access, mlir::Type element);
+  /// Ends a block, at whose start `hasStrayed` was `before`.
+  void forgetStrays(mlir::Value before);
 
   // Gathers.cpp: accesses without a window.
   Walk planWalk(mlir::Operation *access, mlir::Type element,
@@ -197,6 +213,11 @@ private:
   mlir::IRMapping scalars;
   llvm::DenseMap<mlir::Value, Place> places;
   llvm::SmallVector<PendingLoad, 1> pendingLoads;
+  /// For each pointer argument, the next address at which another one begins,
+  /// if either is written. An access outside that range *strays*.
+  llvm::DenseMap<mlir::Value, mlir::Value> limits;
+  /// Whether an access of this block, or before it in an outer one, strayed.
+  mlir::Value hasStrayed;
   /// The slices that the current call of `slice` has computed.
   std::map<llvm::SmallVector<intptr_t>, mlir::Value> slices;
   /// What `linalg.index` gives, while a generic runs on the scalar unit.

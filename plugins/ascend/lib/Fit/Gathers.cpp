@@ -181,7 +181,6 @@ void Emitter::scatterRuns(const Walk &walk, const Place &source) {
 void Emitter::emitGather(tile::GatherOp gather) {
   Value result = gather.getResult();
   Type element = getElementTypeOrSelf(result);
-  orderAfterAliases(gather);
   Walk walk = planWalk(gather, element);
   remarkWalk(gather, walk);
   // `flagtree-ascend-simplify-tiles` has made `other` the same in every lane.
@@ -204,13 +203,16 @@ void Emitter::emitGather(tile::GatherOp gather) {
         },
         [&] { return Values{padding}; });
   };
-  if (!isTile(result)) {
-    scalars.map(result, loadElement({})[0]);
-  } else if (walk.dim >= 0) {
-    Window home = memory.allocate(getShape(result), element, walk.dim);
-    gatherRuns(walk, home, padding);
-    defineFrom(result, home);
-  } else {
+  if (gather.getIsVolatile())
+    memory.barrier();
+  orderWalk(gather, walk, [&] {
+    if (!isTile(result))
+      return scalars.map(result, loadElement({})[0]);
+    if (walk.dim >= 0) {
+      Window home = memory.allocate(getShape(result), element, walk.dim);
+      gatherRuns(walk, home, padding);
+      return defineFrom(result, home);
+    }
     define(result, [&](const Slice &part) {
       return generate(b, part.sizes, element, [&](ValueRange indices) {
         Values at;
@@ -219,7 +221,7 @@ void Emitter::emitGather(tile::GatherOp gather) {
         return loadElement(at);
       });
     });
-  }
+  });
   // This also keeps a loop that only waits for another core.
   if (gather.getIsVolatile())
     memory.barrier();
@@ -229,9 +231,10 @@ void Emitter::emitScatter(tile::ScatterOp scatter) {
   Walk walk = planWalk(scatter, getElementTypeOrSelf(scatter.getValue()));
   remarkWalk(scatter, walk);
   Place source = getPlaceForRuns(walk, scatter.getValue());
-  savePendingLoads(scatter);
-  orderAfterAliases(scatter);
-  scatterRuns(walk, source);
+  if (!isTile(walk.addresses))
+    savePendingLoads(scatter, getElementWindow(scatter, walk.element),
+                     boolean(b, true));
+  orderWalk(scatter, walk, [&] { scatterRuns(walk, source); });
 }
 
 } // namespace flagtree::ascend

@@ -16,6 +16,18 @@ bool isSliceable(Operation *op) {
              linalg::GenericOp>(op);
 }
 
+bool interleavesMatrices(Operation *op) {
+  auto generic = dyn_cast<linalg::GenericOp>(op);
+  if (!generic || op->getNumResults() != 1)
+    return false;
+  Sizes shape = getShape(op->getResult(0));
+  return squeeze(shape).size() > 2 && shape.back() == 2 &&
+         llvm::none_of(generic.getDpsInputOperands(), [&](OpOperand *input) {
+           return generic.getMatchingIndexingMap(input).isFunctionOfDim(
+               shape.size() - 1);
+         });
+}
+
 std::optional<size_t> findSum(scf::ForOp loop) {
   for (auto [index, carried] : llvm::enumerate(loop.getRegionIterArgs()))
     for (OpOperand &use : carried.getUses())
@@ -68,7 +80,8 @@ void Plan::decide(Operation *op) {
     recipe.isIndex &= part.isIndex;
   }
   bool isView = isLoad || keepsWindow(op), isLazy;
-  if (recipe.depth > kMaxDepth || picksElements)
+  if (recipe.depth > kMaxDepth || picksElements || interleavesMatrices(op) ||
+      (!isLoad && !isMemoryEffectFree(op)))
     isLazy = false;
   else if (recipe.isIndex)
     isLazy = !feedsDot(tile);

@@ -47,6 +47,10 @@ private:
 /// Whether `op` computes any slice of its results from slices of its operands.
 bool isSliceable(mlir::Operation *op);
 
+/// Whether `op` interleaves matrices, as `tl.join` does. The vendor's compiler
+/// would give each element a whole block, in every tensor that leads to them.
+bool interleavesMatrices(mlir::Operation *op);
+
 /// Which of the values that `loop` carries a dot adds to, if any.
 std::optional<size_t> findSum(mlir::scf::ForOp loop);
 

@@ -217,7 +217,9 @@ void Emitter::emitScan(tile::ScanOp scan) {
               scan.getReverse() ? positions < edge : positions >= edge;
           llvm::append_range(earlier, own);
           for (auto [home, combined, kept] : llvm::zip_equal(
-                   homes, map(scan.getCombiner().front(), earlier, part), own))
+                   homes,
+                   map(scan.getCombiner().front(), earlier, part, hasEarlier),
+                   own))
             memory.store(getCopy(home, step + 1).slice(b, part),
                          hasEarlier.select(combined, kept));
         });

@@ -72,6 +72,9 @@ Values Emitter::compute(Operation *op, const Slice &part) {
       operands.push_back(getSlice(operand, part));
     return cloneOnto(b, op, operands, part.sizes);
   }
+  if (Place place = places.lookup(op->getOperand(0));
+      isa<linalg::TransposeOp>(op) && place.window && !place.tensor)
+    return {memory.load(findWindow(op->getResult(0))->slice(b, part))};
   Slice source;
   Shape kept(part.sizes.size(), 1);
   Shape dims = *findOperandDims(op);
@@ -117,7 +120,8 @@ static bool canVectorize(Block &block) {
       block, [&](Operation &op) { return holdsAny(&op, isIrregular); });
 }
 
-Values Emitter::map(Block &block, ValueRange tensors, const Slice &part) {
+Values Emitter::map(Block &block, ValueRange tensors, const Slice &part,
+                    Value mask) {
   ValueRange arguments = block.getArguments().take_front(tensors.size());
   if (canVectorize(block)) {
     IRMapping mapping;
@@ -131,8 +135,12 @@ Values Emitter::map(Block &block, ValueRange tensors, const Slice &part) {
       position.push_back(Expr(b, start) + index);
     for (auto [argument, tensor] : llvm::zip_equal(arguments, tensors))
       scalars.map(argument, extractElement(b, tensor, part.sizes, indices));
-    emitBlock(block);
-    return getScalars(results);
+    return createIf(
+        b,
+        mask ? extractElement(b, mask, part.sizes, indices) : boolean(b, true),
+        results.getTypes(),
+        [&] { return emitBlock(block, [&] { return getScalars(results); }); },
+        [&] { return getScalars(arguments.take_back(results.size())); });
   });
 }
 

@@ -121,8 +121,7 @@ Window choose(Expr condition, const Window &ifTrue, const Window &ifFalse,
   return chosen;
 }
 
-/// The first byte of a window, and the one past its last.
-static std::pair<Expr, Expr> getExtent(Builder &b, const Window &window) {
+std::pair<Expr, Expr> getExtent(Builder &b, const Window &window) {
   Expr begin = window.getAddress(b), end = begin + window.getBytes();
   for (auto [stride, from, to] :
        llvm::zip_equal(window.strides, window.lower, window.upper)) {

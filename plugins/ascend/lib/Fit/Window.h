@@ -46,6 +46,9 @@ Expr getOffset(Builder &b, mlir::Value root, mlir::Value address);
 Window choose(Expr condition, const Window &ifTrue, const Window &ifFalse,
               mlir::Value root);
 
+/// The address of a window's first byte, and the one past its last.
+std::pair<Expr, Expr> getExtent(Builder &b, const Window &window);
+
 /// False only if the windows share no byte.
 Expr mayOverlap(Builder &b, const Window &first, const Window &second);
 

@@ -200,6 +200,23 @@ static void selectBooleans(Builder &b, SelectOp select) {
                           ((!condition) & select.getFalseValue())));
 }
 
+/// Where only a selection of two `i64` tiles uses a comparison, the vendor's
+/// compiler asks for bytes from the library function that gives bits.
+static void selectEachSide(Builder &b, SelectOp select) {
+  auto comparison = select.getCondition().getDefiningOp<CmpIOp>();
+  auto isUniform = [](Value tile) {
+    return matchPattern(tile, m_Constant()) ||
+           tile.getDefiningOp<tensor::SplatOp>();
+  };
+  if (!isTile(select.getCondition()) || getBits(select) != 64 ||
+      (comparison && getBits(comparison.getLhs()) == 64) ||
+      llvm::any_of(select->getOperands().drop_front(), isUniform))
+    return;
+  Expr condition(b, select.getCondition()), zero = Expr(b, select).like(0);
+  replaceOp(select, Value(condition.select(select.getTrueValue(), zero) |
+                          condition.select(zero, select.getFalseValue())));
+}
+
 namespace {
 struct LegalizeIntegers : impl::LegalizeIntegersBase<LegalizeIntegers> {
   void runOnOperation() override {
@@ -217,6 +234,7 @@ struct LegalizeIntegers : impl::LegalizeIntegersBase<LegalizeIntegers> {
     for (int round = 0; round < 2; ++round)
       rewriteEach(kernel, simplifyConversion);
     rewriteEach<SelectOp>(kernel, selectBooleans);
+    rewriteEach<SelectOp>(kernel, selectEachSide);
   }
 };
 } // namespace

@@ -10,8 +10,9 @@ namespace flagtree::ascend {
 #define GEN_PASS_DEF_SIMULATE
 #include "Passes.h.inc"
 
-/// Each block has a cache line of the workspace to itself, for its fences.
-static constexpr int64_t kFenceBytes = 64;
+/// Each block has a cache line of the workspace, with the number of its
+/// program.
+static constexpr int64_t kLineBytes = 64;
 
 namespace {
 /// What a memref, or a part of a tensor, stands for.
@@ -44,6 +45,7 @@ public:
     workspace = views[passed[1]].address;
     block = body.getArguments().end()[-int(tile::kGridRank)];
 
+    markWaits();
     SmallVector<Operation *> ops, translated;
     kernel.walk([&](Operation *op) { ops.push_back(op); });
     for (Operation *op : ops) {
@@ -57,11 +59,12 @@ public:
         return op->user_begin()->emitOpError("cannot be simulated");
       op->erase();
     }
+    showPrograms();
     body.eraseArguments(0, passed.size());
     kernel.setType(b.getFunctionType(body.getArgumentTypes(), {}));
     eraseDeadCode(kernel);
     recordFact(kernel, "workspace_bytes",
-               b.getI64IntegerAttr(kFenceBytes + scalarBytes));
+               b.getI64IntegerAttr(kLineBytes + scalarBytes));
     return success();
   }
 
@@ -167,7 +170,7 @@ private:
         Expr(b, kernel.getArguments().end()[-int(tile::kGridArguments)])
             .to(b.getI64Type());
     View view = getView(filled);
-    view.address = blocks * (kFenceBytes + scalarBytes) +
+    view.address = blocks * (kLineBytes + scalarBytes) +
                    Expr(b, block).to(b.getI64Type()) * bytes + workspace;
     view.strides = constants(computeStrides(type.getShape()));
     scalarBytes += bytes;
@@ -240,12 +243,27 @@ private:
     atomic.getUpdate().eraseArgument(2);
   }
 
-  /// On the host, an atomic orders all memory.
-  void fence() {
-    Type word = b.getI32Type();
-    Expr own = Expr(b, block).to(b.getI64Type()) * kFenceBytes + workspace;
-    createAtomic(b, word, own, boolean(b, true), {},
-                 [](Expr old, ValueRange) { return old + 1; });
+  /// Lets the host name the program that makes an illegal access.
+  void showPrograms() {
+    for (auto programs : kernel.getOps<scf::ForOp>()) {
+      b.setInsertionPointToStart(programs.getBody());
+      Expr line = Expr(b, block).to(b.getI64Type()) * kLineBytes + workspace;
+      tile::ScatterOp::create(b, line, boolean(b, true),
+                              programs.getInductionVar());
+      tile::BarrierOp::create(b);
+    }
+  }
+
+  /// A wait also writes here, to the lock and the spill area.
+  void markWaits() {
+    bool waits = false;
+    kernel.walk([&](scf::WhileOp loop) {
+      if (!holdsAny(loop, tt::isBarrier))
+        return;
+      loop->setAttr(tile::kWaitsAttr, b.getUnitAttr());
+      waits = true;
+    });
+    recordFact(kernel, "may_wait", b.getI64IntegerAttr(waits));
   }
 
   /// Whether `op` has been replaced.
@@ -259,7 +277,7 @@ private:
       return true;
     }
     if (tt::isBarrier(op)) {
-      fence();
+      tile::BarrierOp::create(b);
       return true;
     }
     bool isKnown = true;

@@ -27,6 +27,8 @@ struct Needs {
   uint64_t lockBytes;
   /// The indices of the pointers through which the kernel writes.
   std::vector<size_t> written;
+  /// For a grid of more than `maxBlocks` programs.
+  uint32_t sharingBlocks;
 };
 
 /// Where the parts of a launch's memory begin, and where it ends.
@@ -59,11 +61,13 @@ class AscendLauncher : public Launcher {
 public:
   /// Tensors must be on `place`. Given `simulate`, launches go to it instead of
   /// to `device`. `drain` submits what torch_npu still holds in its task queue.
+  /// `takeGraphMemory` gives a tensor of so many bytes, if a graph is captured.
   AscendLauncher(const py::dict &signature, Needs needs, py::object place,
-                 int device, py::object drain, py::object simulate)
+                 int device, py::object drain, py::object takeGraphMemory,
+                 py::object simulate)
       : Launcher(signature, {INT32_MAX, INT32_MAX, INT32_MAX}),
         needs(std::move(needs)), place(place), device(device), drain(drain),
-        simulate(simulate) {
+        takeGraphMemory(takeGraphMemory), simulate(simulate) {
     for (auto [name, type] : signature)
       addTypes(type);
   }
@@ -147,7 +151,7 @@ private:
   }
 
   /// Kernels on one stream run in turn, so they can share their memory. What is
-  /// outgrown is kept, as a queued launch or a captured graph may still use it.
+  /// outgrown is kept, as a queued launch may still use it.
   Handle reserve(Handle stream, uint64_t bytes) const {
     static std::map<std::pair<int, Handle>, std::pair<Handle, uint64_t>>
         memories;
@@ -166,8 +170,9 @@ private:
     uint64_t rows = uint64_t(launch.grid[0]) * launch.grid[1];
     if (rows > (uint64_t(1) << 62) / launch.grid[2])
       throw py::value_error("the grid must have at most 2**62 programs");
-    auto blocks =
-        uint32_t(std::min<uint64_t>(rows * launch.grid[2], needs.maxBlocks));
+    uint64_t programs = rows * launch.grid[2];
+    uint32_t blocks =
+        programs <= needs.maxBlocks ? programs : needs.sharingBlocks;
     bool aliases = mayAlias(launch.arguments);
     uint64_t bytes = Layout(needs, blocks).end;
     if (!simulate.is_none()) {
@@ -186,13 +191,20 @@ private:
     auto function =
         launch.function.attr("load")(device, needs.isMixed).cast<Handle>();
     auto stream = launch.stream.cast<Handle>();
+    // Graphs may be replayed on any streams at once. While one is captured,
+    // torch's allocator serves from that graph's own pool.
+    py::object ofGraph = takeGraphMemory(bytes);
+    Handle memory =
+        ofGraph.is_none() ? 0 : ofGraph.attr("data_ptr")().cast<Handle>();
     drain(device);
     py::gil_scoped_release release;
     // Another thread's kernel must not come between the lock and its user.
     static std::mutex mutex;
     std::lock_guard<std::mutex> turn(mutex);
     DeviceScope scope(device);
-    Handle syncAddress, memory = reserve(stream, bytes);
+    if (!memory)
+      memory = reserve(stream, bytes);
+    Handle syncAddress;
     FLAGTREE_ACL(aclrtGetHardwareSyncAddr, &syncAddress);
     if (needs.lockBytes)
       FLAGTREE_ACL(aclrtMemsetAsync, memory, needs.lockBytes, 0,
@@ -205,7 +217,7 @@ private:
   Needs needs;
   py::object place;
   int device;
-  py::object drain, simulate;
+  py::object drain, takeGraphMemory, simulate;
   /// Triton's name for the type of each argument that is passed.
   std::vector<std::string> types;
   /// Of the tensors in this thread's launch.
@@ -217,11 +229,13 @@ void ascend::bindLaunchers(py::module_ &module) {
   using namespace py::literals;
   py::class_<Needs>(module, "Needs", py::module_local())
       .def(py::init<bool, uint32_t, uint64_t, uint64_t, uint64_t,
-                    std::vector<size_t>>(),
+                    std::vector<size_t>, uint32_t>(),
            "is_mixed"_a, "max_blocks"_a, "workspace_bytes"_a, "spill_bytes"_a,
-           "lock_bytes"_a, "written"_a);
+           "lock_bytes"_a, "written"_a, "sharing_blocks"_a);
   bindLauncher<AscendLauncher>(module).def(
-      py::init<py::dict, Needs, py::object, int, py::object, py::object>(),
+      py::init<py::dict, Needs, py::object, int, py::object, py::object,
+               py::object>(),
       "signature"_a, "needs"_a, "place"_a, "device"_a = 0,
-      "drain"_a = py::none(), "simulate"_a = py::none());
+      "drain"_a = py::none(), "take_graph_memory"_a = py::none(),
+      "simulate"_a = py::none());
 }

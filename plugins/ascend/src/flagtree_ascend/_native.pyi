@@ -16,6 +16,7 @@ class Needs:
         spill_bytes: int,
         lock_bytes: int,
         written: Sequence[int],
+        sharing_blocks: int,
     ) -> None: ...
 
 class Launcher:
@@ -26,6 +27,7 @@ class Launcher:
         place: object,
         device: int = 0,
         drain: Callable[[int], object] | None = None,
+        take_graph_memory: Callable[[int], object] | None = None,
         simulate: Callable[[Any, int, bytes], None] | None = None,
     ) -> None: ...
     def __call__(self, *call: Any) -> None: ...

@@ -54,6 +54,7 @@ def _lower_for_vendor(tile_ir: str, limits: dict[str, int]) -> tuple[str, dict[s
     return _lower(
         tile_ir,
         _on_kernel(
+            "flagtree-widen-combiners",
             "flagtree-ascend-legalize-types",
             f"flagtree-ascend-report-to-host{{capacity={reports.CAPACITY}}}",
             "flagtree-ascend-simplify-tiles",
@@ -92,7 +93,7 @@ class _Compilation:
         text = as_text(ttir)
         place = re.search(r'loc\("([^"]+)":(\d+)', text)
         self.subject = f"{place[1]}:{place[2]}" if place else metadata["name"]
-        return run_passes(_native.lower, text, "flagtree-lower-to-tile-ir", metadata)
+        return run_passes(_native.lower, text, "flagtree-lower-to-tile-ir{keep-barriers}", metadata)
 
     def make_npu_ir(self, tile_ir: object, metadata: dict[str, Any]) -> str:
         limits = {memory: first for memory, (_, first, _) in _LIMITS.items()}
@@ -139,7 +140,7 @@ class _Compilation:
         tile_ir, facts = _lower(
             self.text, _on_kernel("flagtree-ascend-simulate", "canonicalize", "cse")
         )
-        metadata["workspace_bytes"] = facts["workspace_bytes"]
+        metadata.update(workspace_bytes=facts["workspace_bytes"], may_wait=facts["may_wait"])
         code, metadata["host_memory_bytes"] = simulation.find_host().compile(tile_ir)
         return code
 

@@ -46,12 +46,16 @@ class AscendDriver(launch.TileDriver):
     @abstractmethod
     def make_native_launcher(self, signature: dict[Any, Any], metadata: Any) -> launch.Launcher: ...
 
-    def list_needs(self, metadata: Any, most_blocks: int | None = None) -> _native.Needs:
+    def list_needs(self, metadata: Any, threads: int | None = None) -> _native.Needs:
+        """On a host with so many `threads`, blocks are only as many as there must be."""
         chip, is_mixed = self.get_chip(self.get_current_device()), metadata.mix_mode == "mix"
         cores = chip.cube_cores if is_mixed else chip.vector_cores
+        blocks = min(cores, metadata.max_blocks)
+        sharing = min(blocks, threads or blocks)
         return _native.Needs(
             is_mixed=is_mixed,
-            max_blocks=min(cores, metadata.max_blocks, most_blocks or cores),
+            max_blocks=blocks if getattr(metadata, "may_wait", True) else sharing,
+            sharing_blocks=sharing,
             workspace_bytes=metadata.workspace_bytes,
             spill_bytes=metadata.spill_bytes,
             lock_bytes=metadata.lock_words * _LOCK_WORD_BYTES,
@@ -114,7 +118,15 @@ class NpuDriver(AscendDriver):
             device=self.get_current_device(),
             # Asking for the stream submits what is still in torch_npu's task queue.
             drain=self._torch_npu._C._npu_getCurrentRawStream,
+            take_graph_memory=self._take_graph_memory,
         )
+
+    def _take_graph_memory(self, size: int) -> Any:
+        if not self._npu.is_current_stream_capturing():
+            return None
+        import torch
+
+        return torch.empty(size, dtype=torch.int8, device=self.get_active_torch_device())
 
     def get_current_device(self) -> int:
         return int(self._npu.current_device())

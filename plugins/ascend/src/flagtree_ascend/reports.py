@@ -18,6 +18,11 @@ _WORD = 8
 _PROGRAM_BITS = 48
 
 
+def locate_program(number: int, grid: Sequence[int]) -> tuple[int, ...]:
+    rest, x = divmod(number, grid[0])
+    return x, rest % grid[1], rest // grid[1]
+
+
 def _read_tag(
     data: bytes, start: int, sites: Sequence[Any], grid: Sequence[int]
 ) -> tuple[Any, tuple[int, ...]]:
@@ -25,8 +30,7 @@ def _read_tag(
     number, program = divmod(
         int.from_bytes(data[start : start + _WORD], "little"), 1 << _PROGRAM_BITS
     )
-    rest, x = divmod(program, grid[0])
-    return sites[number - 1] if number else None, (x, rest % grid[1], rest // grid[1])
+    return sites[number - 1] if number else None, locate_program(program, grid)
 
 
 def _spell(element: bytes, notation: str) -> str:

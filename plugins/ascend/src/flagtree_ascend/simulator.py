@@ -2,13 +2,29 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
+import re
 import struct
+from collections.abc import Sequence
 from typing import Any
 
-from flagtree import launch, simulation
+from flagtree import LaunchError, launch, simulation
 from flagtree.host import HostDriver
-from flagtree_ascend import _native, chips, driver
+from flagtree_ascend import _native, chips, driver, reports
+
+#: `flagtree-ascend-simulate` keeps each block's program at the start of such a line.
+_LINE_BYTES = 64
+
+
+def _name_program(message: str, workspace: int, grid: Sequence[int]) -> str:
+    """The host names one of its own programs, which is a block here."""
+
+    def translate(block: re.Match[str]) -> str:
+        program = ctypes.c_int64.from_address(workspace + int(block[1]) * _LINE_BYTES).value
+        return f"program {reports.locate_program(program, grid)})"
+
+    return re.sub(r"program \((\d+), 0, 0\)\)$", translate, message)
 
 
 class SimulatedDriver(HostDriver, driver.AscendDriver):
@@ -34,10 +50,13 @@ class SimulatedDriver(HostDriver, driver.AscendDriver):
             return self._host.load(binary.name, binary.code, metadata.host_memory_bytes, types)
 
         def simulate(binary: driver.Binary, blocks: int, arguments: bytes) -> None:
-            load(binary)(blocks, layout.unpack_from(arguments)[1:])
+            words = layout.unpack_from(arguments)[1:]
+            try:
+                load(binary)(blocks, words)
+            except LaunchError as error:
+                raise LaunchError(_name_program(str(error), words[1], words[-3:])) from None
 
-        # Programs may wait for each other, so every block must have a thread.
-        needs = self.list_needs(metadata, most_blocks=self._host.driver.get_core_count())
+        needs = self.list_needs(metadata, threads=self._host.driver.get_core_count())
         return _native.Launcher(signature, needs, self.get_active_torch_device(), simulate=simulate)
 
     def get_current_device(self) -> str:

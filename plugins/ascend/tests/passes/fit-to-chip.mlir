@@ -39,3 +39,26 @@ func.func @transposed_operand(%at: i64 {tile.pointee = f16}, %out: i64 {tile.poi
   tile.store %2, %out strides[%c64, %c1] from[%c0, %c0] to[%c64, %c64] if %true : tensor<64x64xf32>
   return
 }
+
+// Copies through two arguments wait for each other if either leaves its argument,
+// and a barrier waits for all.
+// CHECK-LABEL: func.func @two_arguments
+// CHECK: memref.copy
+// CHECK: arith.ori
+// CHECK: scf.if
+// CHECK-NEXT: gpu.barrier
+// CHECK-NEXT: }
+// CHECK: bufferization.materialize_in_destination
+// CHECK-NEXT: gpu.barrier
+func.func @two_arguments(%a: i64 {tile.pointee = f32}, %b: i64 {tile.pointee = f32}, %far: i64, %g0: i32, %g1: i32, %g2: i32, %x: i32, %y: i32, %z: i32) {
+  %true = arith.constant true
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c64 = arith.constant 64 : i64
+  %pad = arith.constant 0.0 : f32
+  %0 = tile.load %b strides[%c1] from[%c0] to[%c64] pad %pad if %true : tensor<64xf32>
+  %at = arith.addi %a, %far : i64
+  tile.store %0, %at strides[%c1] from[%c0] to[%c64] if %true : tensor<64xf32>
+  tile.barrier
+  return
+}

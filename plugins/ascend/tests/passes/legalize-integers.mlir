@@ -24,3 +24,13 @@ func.func @there_and_back(%x: tensor<8xi32>) -> tensor<8xi32> {
   %1 = arith.extsi %0 : tensor<8xi8> to tensor<8xi32>
   return %1 : tensor<8xi32>
 }
+
+// CHECK-LABEL: @wide_selection
+// CHECK: %[[LESS:.*]] = arith.cmpi
+// CHECK-COUNT-2: arith.select %[[LESS]]
+// CHECK: arith.ori
+func.func @wide_selection(%i: tensor<8xi32>, %j: tensor<8xi32>, %x: tensor<8xi64>, %y: tensor<8xi64>) -> tensor<8xi64> {
+  %less = arith.cmpi slt, %i, %j : tensor<8xi32>
+  %0 = arith.select %less, %x, %y : tensor<8xi1>, tensor<8xi64>
+  return %0 : tensor<8xi64>
+}

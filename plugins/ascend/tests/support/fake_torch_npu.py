@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import torch
 
 torch.utils.rename_privateuse1_backend("npu")
-state = SimpleNamespace(device=0, stream=0x5000)
+state = SimpleNamespace(device=0, stream=0x5000, is_capturing=False)
 
 
 def _drain(device):
@@ -16,6 +16,7 @@ def _drain(device):
 _C = SimpleNamespace(_npu_getCurrentRawStream=_drain)
 npu = SimpleNamespace(
     init=lambda: None,
+    is_current_stream_capturing=lambda: state.is_capturing,
     device_count=lambda: 2,
     current_device=lambda: state.device,
     set_device=lambda device: setattr(state, "device", device),
