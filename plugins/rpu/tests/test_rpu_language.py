@@ -214,6 +214,34 @@ def shift(x_ptr, out_ptr, factor):
     tl.store(out_ptr + 32 + lanes, tl.load(x_ptr + lanes))
 
 
+@triton.jit
+def add_pairs(a, b, other_a, other_b):
+    return a + other_a, b + other_b
+
+
+@triton.jit
+def add_twice(a, b):
+    return (a + a + b + b) * 0.5
+
+
+def test_long_sums_with_custom_combiners():
+    @triton.jit
+    def kernel(x_ptr, out_ptr):
+        x = tl.load(x_ptr + tl.arange(0, 4096))
+        first, second = tl.reduce((x, x * x), 0, add_pairs)
+        tl.store(out_ptr, first)
+        tl.store(out_ptr + 1, second)
+        tl.store(out_ptr + 2, tl.reduce(x, 0, add_twice))
+        y = tl.load(x_ptr + tl.arange(0, 256))
+        running, _ = tl.associative_scan((y, y), 0, add_pairs)
+        tl.store(out_ptr + 3 + tl.arange(0, 256), running)
+
+    for x in torch.full((4096,), 1.1).half(), (torch.rand(4096) + 0.5).half():
+        kernel[(1,)](x, out := like(x[:259]))
+        totals = torch.stack([x, x * x, x]).double().sum(1)
+        assert_close(out, torch.cat([totals, x[:256].double().cumsum(0)]), 3e-3)
+
+
 def test_arguments_that_share_memory():
     x = random(80)
     expected = x.clone()

@@ -1,4 +1,5 @@
 #include "Emit/Emitter.h"
+#include "flagtree/Dialect/Tile/Folds.h"
 
 using namespace mlir;
 
@@ -13,17 +14,15 @@ static Fragment findFirst(Builder &b, tile::ReduceOp reduce,
   return part.permute(b, dims);
 }
 
-/// Calls `body` on each fragment along the axis, from number `skipped` on.
+/// Calls `body` on each fragment along the axis.
 static void forEachStep(Builder &b, tile::ReduceOp reduce, Fragment part,
-                        int skipped,
                         function_ref<void(const Fragment &)> body) {
-  int64_t axis = reduce.getAxis(), span = part.getSpan(axis),
-          size = getShape(reduce->getOperand(0))[axis];
-  if (skipped * span < size)
-    createLoop(i32(b, skipped * span), i32(b, size), span, [&](Expr index) {
-      part.origin[axis] = index;
-      body(part);
-    });
+  int64_t axis = reduce.getAxis();
+  createLoop(i32(b, 0), i32(b, getShape(reduce->getOperand(0))[axis]),
+             part.getSpan(axis), [&](Expr index) {
+               part.origin[axis] = index;
+               body(part);
+             });
 }
 
 /// The matrix unit adds in `f32`, as it multiplies by ones.
@@ -32,7 +31,7 @@ Value Emitter::sumVectors(tile::ReduceOp reduce, const Fragment &first) {
       first.threads.dim == int(reduce.getAxis()) ? first.threads.extent : 1;
   Value total = AllocOp::create(b, 1), ones = getPlace(b, f16(b, 1));
   BeginSumOp::create(b, total, Value(), false, false, getScale(reduce));
-  forEachStep(b, reduce, first, 0, [&](const Fragment &part) {
+  forEachStep(b, reduce, first, [&](const Fragment &part) {
     Value terms =
         keepLanes(b, evaluate(reduce->getOperand(0), part), part.lanes.extent);
     if (rows == 1)
@@ -65,10 +64,27 @@ Value Emitter::reduceVectors(tile::ReduceOp reduce, const Fragment &first) {
     }
     return find(combiner.getTerminator()->getOperand(0));
   };
-  Value input = reduce->getOperand(0), total = copy(b, evaluate(input, first));
-  forEachStep(b, reduce, first, 1, [&](const Fragment &part) {
-    copy(b, combine(total, evaluate(input, part)), total);
-  });
+  // Each level of loops has a vector of its own for its partial result.
+  int64_t axis = reduce.getAxis(), span = first.getSpan(axis),
+          size = getShape(reduce->getOperand(0))[axis];
+  std::function<Value(Expr, int64_t)> reduceRange = [&](Expr start,
+                                                        int64_t length) {
+    if (length <= span) {
+      Fragment part = first;
+      part.origin[axis] = start;
+      return evaluate(reduce->getOperand(0), part);
+    }
+    int64_t stride = std::max(span, length / getLongestRun(combiner));
+    Value partial = AllocOp::create(b, 1);
+    createLoop(start, start + length, stride, [&](Expr index) {
+      Value next = reduceRange(index, stride);
+      createIf(b, index == start, [&] { copy(b, next, partial); });
+      createIf(b, index != start,
+               [&] { copy(b, combine(partial, next), partial); });
+    });
+    return partial;
+  };
+  Value total = copy(b, reduceRange(i32(b, 0), size));
   total = reduceLanes(b, total, first.lanes.extent, combine);
   return first.threads.dim == int(reduce.getAxis())
              ? reduceLanes(b, transpose(b, total), first.threads.extent,
@@ -78,19 +94,22 @@ Value Emitter::reduceVectors(tile::ReduceOp reduce, const Fragment &first) {
 
 Values Emitter::reduceElements(tile::ReduceOp reduce, const Fragment &part) {
   Fragment source = findFirst(b, reduce, part);
-  auto readInputs = [&] {
+  auto readInputs = [&](Expr index) {
+    source.origin[reduce.getAxis()] = index;
     return llvm::map_to_vector(reduce.getInputs(), [&](Value input) {
       return Value(getElement(input, source));
     });
   };
-  return createLoop(
-      i32(b, 1), i32(b, getShape(reduce->getOperand(0))[reduce.getAxis()]), 1,
-      readInputs(), [&](Expr index, ValueRange sofar) {
-        source.origin[reduce.getAxis()] = index;
-        Values arguments(sofar);
-        arguments.append(readInputs());
-        return applyBlock(reduce.getCombiner().front(), arguments);
-      });
+  Block &combiner = reduce.getCombiner().front();
+  int64_t size = getShape(reduce->getOperand(0))[reduce.getAxis()];
+  return Fold{i32(b, size),
+              size,
+              1,
+              getLongestRun(combiner),
+              llvm::to_vector(combiner.back().getOperandTypes()),
+              readInputs,
+              [&](ValueRange pairs) { return applyBlock(combiner, pairs); }}
+      .emit();
 }
 
 /// Returns false for a reduction that is left to the scalar unit.

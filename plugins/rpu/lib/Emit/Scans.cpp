@@ -1,4 +1,5 @@
 #include "Emit/Emitter.h"
+#include "flagtree/Dialect/Tile/Folds.h"
 
 using namespace mlir;
 
@@ -46,22 +47,35 @@ Values Emitter::scanElements(tile::ScanOp scan, const Fragment &part) {
   Fragment source = part;
   if (source.threads.dim == axis)
     source.threads = {};
+  // A last value says whether the others count for this element.
   auto readInputs = [&](Expr step) {
     source.origin[axis] = getIndexOfStep(scan, step);
-    return llvm::map_to_vector(scan.getInputs(), [&](Value input) {
-      return Value(getElement(input, source));
-    });
+    Values values;
+    for (Value input : scan.getInputs())
+      values.push_back(getElement(input, source));
+    values.push_back(step <= last);
+    return values;
   };
-  return createLoop(
-      i32(b, 1), i32(b, getShape(scan->getOperand(0))[axis]), 1,
-      readInputs(i32(b, 0)), [&](Expr step, ValueRange sofar) {
-        Values arguments(sofar);
-        arguments.append(readInputs(step));
-        Values next = applyBlock(scan.getCombiner().front(), arguments);
-        for (auto [combined, earlier] : llvm::zip_equal(next, sofar))
-          combined = (step <= last).select(combined, earlier);
-        return next;
-      });
+  Block &combiner = scan.getCombiner().front();
+  auto combine = [&](ValueRange both) {
+    ValueRange earlier = both.take_front(both.size() / 2),
+               later = both.take_back(both.size() / 2);
+    Values pairs(earlier.drop_back());
+    llvm::append_range(pairs, later.drop_back());
+    Values next = applyBlock(combiner, pairs);
+    for (auto [combined, kept] : llvm::zip(next, earlier))
+      combined = Expr(b, later.back()).select(combined, kept);
+    next.push_back(earlier.back());
+    return next;
+  };
+  auto types = llvm::to_vector(combiner.back().getOperandTypes());
+  types.push_back(b.getI1Type());
+  int64_t size = getShape(scan->getOperand(0))[axis];
+  Values results = Fold{i32(b, size), size,   1, getLongestRun(combiner), types,
+                        readInputs,   combine}
+                       .emit();
+  results.pop_back();
+  return results;
 }
 
 } // namespace flagtree::rpu
