@@ -2,25 +2,32 @@
 
 Each new statement is tried on the reference, and dropped if it makes the result undefined.
 Accesses are masked against their buffer's ends only where they would otherwise pass them.
+Odd seeds add programs that wait for each other, large tiles, boolean tiles and custom combiners.
 """
 
 import contextlib
+import itertools
 import random
 import textwrap
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import numpy as np
 
+from .generated_operations import COMBINERS, write_boolean, write_combination, write_movement
 from .numpy_language import FLOATS, INTEGERS, Memory, OutOfBounds, Pointer, Undefined, language
 
-#: Elements in a buffer. With any dtype, it starts and ends at a page.
+#: Elements in a buffer, unless tiles are large. With any dtype, it starts and ends at a page.
 SIZE = 16384
 SCALARS = 3
 
 
 @dataclass
 class Kernel:
-    """`kernel(p0, p1, p2, a0, a1, a2)` takes pointers, which may alias, and integers."""
+    """`kernel(p0, p1, p2, a0, a1, a2)` takes pointers, which may alias, and integers.
+
+    If its programs wait for each other, `p3` leads to their flags.
+    """
 
     programs: int
     buffers: list[np.ndarray]
@@ -28,38 +35,58 @@ class Kernel:
     pointers: list[tuple[int, int]]
     scalars: list[int]
     body: list[str] = field(default_factory=list)
+    #: The lines before which every program has to have done all earlier ones.
+    meetings: list[int] = field(default_factory=list)
+
+    @property
+    def parameters(self):
+        return [f"p{i}" for i in range(len(self.pointers))] + [f"a{i}" for i in range(SCALARS)]
 
     @property
     def source(self):
-        return "def kernel(p0, p1, p2, a0, a1, a2):\n" + textwrap.indent(
-            "\n".join(self.body), "    "
+        body = textwrap.indent("\n".join(self.body), "    ")
+        return f"def kernel({', '.join(self.parameters)}):\n{body}\n" + COMBINERS * any(
+            call in body for call in ("tl.reduce", "tl.associative_scan")
         )
 
     def run_reference(self):
         """The buffers afterwards."""
         memories = [Memory(buffer) for buffer in self.buffers]
-        code = compile(self.source, "<generated>", "exec")
-        for program in range(self.programs):
-            exec(code, scope := {"tl": language(program)})
-            with np.errstate(all="ignore"):
-                scope["kernel"](
-                    *(Pointer(memories[i], at) for i, at in self.pointers), *self.scalars
-                )
+        arguments = [*(Pointer(memories[i], at) for i, at in self.pointers), *self.scalars]
+        shared = dict(zip(self.parameters, arguments, strict=True))
+        shared.update(triton=SimpleNamespace(jit=lambda function: function), tl=language(0))
+        exec(COMBINERS, shared)
+        scopes = [shared | {"tl": language(program)} for program in range(self.programs)]
+        for start, end in itertools.pairwise([0, *self.meetings, None]):
+            code = compile("\n".join(self.body[start:end]), "<generated>", "exec")
+            for memory in memories:
+                memory.forget_accesses()
+            for scope in scopes:
+                with np.errstate(all="ignore"):
+                    exec(code, scope)
         return [memory.data for memory in memories]
 
 
 class _Generator:
-    def __init__(self, seed, missing_dtypes):
+    def __init__(self, seed, missing_dtypes, needs_barriers):
         self.random, data = random.Random(seed), np.random.default_rng(seed)
+        self.missing_dtypes, self.needs_barriers = missing_dtypes, needs_barriers
+        self.is_rich = seed % 2 == 1
         pick = self.pick
-        self.rows, self.columns = pick(
-            (1, 1024), (1, 256), (1, 16), (4, 64), (16, 16), (32, 32), (64, 2), (8, 1)
-        )
-        available = [dtype for dtype in INTEGERS + 2 * FLOATS if dtype not in missing_dtypes]
-        dtypes = self.random.choices(available, k=3)
+        shapes = (1, 1024), (1, 256), (1, 16), (4, 64), (16, 16), (32, 32), (64, 2), (8, 1)
+        if self.is_rich and self.random.random() < 0.25:
+            shapes = (1, 16384), (128, 128), (4, 4096), (2048, 8)
+        self.rows, self.columns = pick(*shapes)
+        #: Of stored expressions. A vendor's compiler may take minutes for long kernels.
+        self.depth = 1 if self.is_rich else 2
+        self.has_dots = self.rows == self.columns >= 16
+        self.size = max(SIZE, 8 * self.rows * self.columns)
+        known = INTEGERS + 2 * FLOATS + ["bool", "bool"] * self.is_rich
+        dtypes = self.random.choices([each for each in known if each not in missing_dtypes], k=3)
+        buffers = [data.integers(-120, 120, self.size) for _ in dtypes]
         buffers = [
-            (data.integers(-120, 120, SIZE) * (0.3 if dtype in FLOATS else 1)).astype(dtype)
-            for dtype in dtypes
+            (each * 0.3 if dtype in FLOATS else each > 0 if dtype == "bool" else each).astype(dtype)
+            for each, dtype in zip(buffers, dtypes, strict=True)
         ]
         pointers = [(pick(i, i, 0), pick(0, 0, 1, 16, 100, 4096)) for i in range(3)]
         sizes = self.rows, self.columns, self.rows * self.columns
@@ -80,6 +107,8 @@ class _Generator:
         #: Offset tiles that the enclosing loops advance.
         self.moving = []
         self.names = 0
+        #: Whose part of the buffers this program works on.
+        self.owner = "pid"
 
     def pick(self, *choices):
         return self.random.choice(choices)
@@ -126,6 +155,8 @@ class _Generator:
         )
 
     def mask(self, depth=1):
+        if depth and self.is_rich and self.random.random() < 0.1:
+            return write_boolean(self, 1)
         if depth and self.random.random() < 0.5:
             return f"({self.mask(depth - 1)} {self.pick('&', '&', '|')} {self.mask(depth - 1)})"
         cast = self.pick("", "", "", ".to(tl.int64)", ".to(tl.uint32)", ".to(tl.int8)")
@@ -143,6 +174,8 @@ class _Generator:
 
     def value(self, depth, dtype):
         """A whole tile, whose value does not depend on the order of any sum."""
+        if dtype == "int1":
+            return write_boolean(self, depth)
         if depth == 0:
             if not self.tiles:
                 return f"{self.whole(self.index(0))}.to(tl.{dtype})"
@@ -161,17 +194,24 @@ class _Generator:
             f"({x} - tl.cumsum({small}, {axis}).to(tl.{dtype}))",
             f"tl.reshape(tl.trans({x}), {self.shape})",
         ]
-        if self.rows == self.columns >= 16:
+        if self.has_dots:
             product = f"tl.dot({small}.to(tl.float16), tl.trans({small}).to(tl.float16))"
             choices.append(f"({x} + {product}.to(tl.int32).to(tl.{dtype}))")
+        if self.is_rich and self.random.random() < 0.6:
+            return self.one_of(
+                lambda: f"({x} + {write_combination(self)}.to(tl.{dtype}))",
+                lambda: f"tl.where({write_boolean(self, depth)}, {x}, {y})",
+                lambda: f"({x} + {write_boolean(self, depth)}.to(tl.{dtype}))",
+                lambda: write_movement(self, x, y),
+            )
         return self.pick(*choices)
 
     def access(self, writes):
         """Two versions of a load or store: as drawn, and also masked against the buffer's ends."""
         which = self.random.randrange(3)
         buffer, start = self.kernel.pointers[which]
-        dtype = self.kernel.buffers[buffer].dtype.name
-        own = f"pid * {2 * self.rows * self.columns} + {self.pick(0, 0, 5, -3)}"
+        dtype = self.kernel.buffers[buffer].dtype.name.replace("bool", "int1")
+        own = f"{self.owner} * {2 * self.rows * self.columns} + {self.pick(0, 0, 5, -3)}"
         plain = self.pick(
             f"r * {self.columns} + c", f"c * {self.rows} + r", f"r * {2 * self.columns} - c"
         )
@@ -182,8 +222,13 @@ class _Generator:
             f"{name} = {self.whole(f'{offset} + ({own})' if writes or self.pick(0, 1) else offset)}"
         )
         mask = self.pick(None, self.mask(), self.mask(2))
-        inside = f"({name} >= {-start}) & ({name} < {SIZE - start})"
-        value = self.value(2, dtype) if writes else self.pick("0", "3", self.value(0, dtype))
+        inside = f"({name} >= {-start}) & ({name} < {self.size - start})"
+        number = "1" if dtype == "int1" else "3"
+        value = (
+            self.value(self.depth, dtype)
+            if writes
+            else self.pick("0", number, self.value(0, dtype))
+        )
         result = None if writes else (self.new_name("v"), dtype)
 
         def spell(mask):
@@ -193,7 +238,7 @@ class _Generator:
                 masking = f", {mask}, {value}" if mask else ""
                 text = f"{result[0]} = tl.load(p{which} + {name}{masking})"
             # On a GPU, only a barrier orders the accesses of a program's threads.
-            return [setup, text, "tl.debug_barrier()"]
+            return [setup, text, *["tl.debug_barrier()"] * self.needs_barriers]
 
         return [spell(mask), spell(f"{mask} & {inside}" if mask else inside)], result
 
@@ -237,9 +282,40 @@ class _Generator:
         with self.scope():
             self.scalars.append(counter)
             self.moving.append(moving)
-            self.add_statements(self.pick(2, 3), indent + 4)
+            self.add_statements(self.depth + self.pick(0, 1), indent + 4)
             self.moving.pop()
         self.tiles[moving] = "int32"
+
+    def add_meeting(self):
+        """All programs wait for each other, and then each takes another's part of the buffers."""
+        kernel, count = self.kernel, self.kernel.programs
+        flags = f"p3 + {count * len(kernel.meetings)}"
+        if self.pick(True, False):
+            arrive = f"tl.atomic_add({flags}, 1)"
+            polls = [f"tl.load({flags}, volatile=True) < {count}"]
+            # Ascend refuses to loop on an atomic's result in a kernel with a dot.
+            if not self.has_dots:
+                polls.append(f"tl.atomic_add({flags}, 0) < {count}")
+            waits = [self.pick(*polls)]
+        else:
+            arrive = f"tl.store({flags} + pid, 1)"
+            waits = [f"tl.load({flags} + {other}, volatile=True) == 0" for other in range(count)]
+        kernel.body += ["tl.debug_barrier()", arrive]
+        kernel.meetings.append(len(kernel.body))
+        for wait in waits:
+            kernel.body += [f"while {wait}:", "    pass"]
+        kernel.body.append("tl.debug_barrier()")
+        self.owner = f"(pid + {len(kernel.meetings)}) % {count}"
+
+    def add_exchanges(self):
+        self.kernel.programs = self.pick(2, 2, 3)
+        self.kernel.buffers.append(np.zeros(1024, np.int32))
+        self.kernel.pointers.append((len(self.kernel.buffers) - 1, 0))
+        for _ in range(self.pick(1, 1, 1, 2)):
+            self.add_access(writes=False, indent=0)
+            self.add_statements(self.pick(0, 1), indent=0)
+            self.add_meeting()
+            self.add_access(writes=True, indent=0)
 
     def add_statements(self, count, indent):
         for _ in range(count):
@@ -248,7 +324,7 @@ class _Generator:
                 self.add_block(indent)
             elif kind == "update" and self.tiles:
                 name = self.pick(*self.tiles)
-                self.try_adding([[f"{name} = {self.value(2, self.tiles[name])}"]], indent)
+                self.try_adding([[f"{name} = {self.value(self.depth, self.tiles[name])}"]], indent)
             else:
                 self.add_access(kind == "store", indent)
 
@@ -260,9 +336,13 @@ class _Generator:
                 return
 
 
-def generate(seed, missing_dtypes=()):
-    generator = _Generator(seed, missing_dtypes)
-    generator.add_access(writes=False, indent=0)
-    generator.add_statements(4, indent=0)
+def generate(seed, missing_dtypes=(), needs_barriers=True):
+    """Without `needs_barriers`, the kernel counts on a program's accesses keeping their order."""
+    generator = _Generator(seed, missing_dtypes, needs_barriers)
+    if generator.is_rich and generator.pick(True, False, False):
+        generator.add_exchanges()
+    else:
+        generator.add_access(writes=False, indent=0)
+        generator.add_statements(2 * generator.depth, indent=0)
     generator.add_access(writes=True, indent=0)
     return generator.kernel

@@ -45,7 +45,11 @@ class Memory:
 
     def __init__(self, data):
         self.data = data.copy()
-        self.writer, self.reader = np.full((2, len(data)), self.NOBODY)
+        self.writer, self.reader = np.full((2, len(data)), self.NOBODY, np.int8)
+
+    def forget_accesses(self):
+        """All programs have met, so nothing races with what they did before."""
+        self.writer[:] = self.reader[:] = self.NOBODY
 
     def touch(self, offsets, program, writes):
         if np.any((offsets < 0) | (offsets >= len(self.data))):
@@ -68,10 +72,30 @@ class Pointer:
         return Pointer(self.memory, self.offsets + np.asarray(offsets, np.int64))
 
 
+def scan(inputs, axis, combine, reverse=False):
+    """Doubles the distance in each step, so that equal terms add up as in a tree."""
+    is_pair = isinstance(inputs, tuple)
+    direction = slice(None, None, -1 if reverse else 1)
+    lines = [tile(x).swapaxes(0, axis)[direction] for x in (inputs if is_pair else [inputs])]
+    for distance in 2 ** np.arange(len(lines[0]).bit_length() - 1):
+        results = combine(*(x[:-distance] for x in lines), *(x[distance:] for x in lines))
+        for x, result in zip(lines, results if is_pair else [results], strict=True):
+            x[distance:] = result
+    outputs = tuple(x[direction].swapaxes(0, axis) for x in lines)
+    return outputs if is_pair else outputs[0]
+
+
+def reduce(inputs, axis, combine):
+    running = scan(inputs, axis, combine)
+    if isinstance(running, tuple):
+        return tuple(x.take(-1, axis) for x in running)
+    return running.take(-1, axis)
+
+
 def language(program):
     """What stands for `tl` in the program with that id."""
 
-    def load(pointer, mask=True, other=0):
+    def load(pointer, mask=True, other=0, volatile=False):
         offsets, mask = np.broadcast_arrays(pointer.offsets, mask)
         pointer.memory.touch(offsets[mask], program, writes=False)
         data = pointer.memory.data
@@ -84,11 +108,26 @@ def language(program):
         if not np.array_equal(pointer.memory.data[offsets[mask]], value[mask], equal_nan=True):
             raise Undefined
 
+    def atomic_add(pointer, value):
+        old = pointer.memory.data[pointer.offsets]
+        pointer.memory.data[pointer.offsets] += value
+        return old
+
     def reduction(function):
         return lambda x, axis=None: tile(function.reduce(np.asarray(x), axis), x.dtype)
 
     return SimpleNamespace(
         **{name: np.dtype(name) for name in INTEGERS + FLOATS},
+        int1=np.dtype(bool),
+        # Generated kernels keep to the integers that bfloat16 holds exactly.
+        bfloat16=np.dtype("float32"),
+        atomic_add=atomic_add,
+        associative_scan=scan,
+        reduce=reduce,
+        gather=np.take_along_axis,
+        join=lambda x, y: tile(np.stack([x, y], -1)),
+        split=lambda x: (x[..., 0], x[..., 1]),
+        permute=np.transpose,
         load=load,
         store=store,
         program_id=lambda axis: tile(program, np.int32),

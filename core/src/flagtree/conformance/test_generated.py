@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+import flagtree
+
 from .generator import generate
 from .guard_pages import guarded
 from .seeded import define_kernel, get_missing_dtypes, get_seeds
@@ -11,7 +13,7 @@ from .seeded import define_kernel, get_missing_dtypes, get_seeds
 
 @pytest.mark.parametrize("seed", get_seeds("0:200"))
 def test_generated_kernel(seed, tmp_path):
-    generated = generate(seed, get_missing_dtypes())
+    generated = generate(seed, get_missing_dtypes(), flagtree.device().torch.type == "cuda")
     print(generated.source)
     kernel = define_kernel(generated.source, tmp_path)
 

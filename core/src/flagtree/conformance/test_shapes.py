@@ -90,3 +90,30 @@ def test_histogram():
     x = random(512, dtype=torch.int32, low=0, high=32)
     kernel[(1,)](x, out := poisoned(32, dtype=torch.int32))
     assert_equal(out, x[:400].bincount(minlength=32))
+
+
+@pytest.mark.parametrize("size", [2, 64])
+def test_gathering_booleans(size):
+    @triton.jit
+    def kernel(x_ptr, index_ptr, out_ptr, SIZE: tl.constexpr):
+        lanes = tl.arange(0, SIZE)
+        picked = tl.gather(tl.load(x_ptr + lanes) > 0, tl.load(index_ptr + lanes), 0)
+        tl.store(out_ptr + lanes, tl.where(picked, 1, 0))
+
+    x, index = random(size, dtype=torch.int32), torch.randperm(size)
+    kernel[(1,)](x, index, out := like(x), size)
+    assert_equal(out, x[index] > 0)
+
+
+def test_joined_pointers_beside_concatenated_loads():
+    @triton.jit
+    def kernel(x_ptr, y_ptr, out_ptr):
+        lanes, both = tl.arange(0, 8), tl.arange(0, 16)
+        tl.store(out_ptr + both, tl.load(tl.join(x_ptr + lanes, y_ptr + lanes).reshape(16)))
+        pair = tl.cat(tl.load(x_ptr + lanes), tl.load(y_ptr + lanes), can_reorder=True)
+        tl.store(out_ptr + 16 + both, pair)
+
+    x, y = random(8), random(8)
+    kernel[(1,)](x, y, out := poisoned(2, 16))
+    assert_equal(out[0], torch.stack([x, y], 1).flatten())
+    assert_equal(out[1].sort().values, torch.cat([x, y]).sort().values)
