@@ -9,6 +9,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from flagtree._errors import BackendError, CompileError, LaunchError
+
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
@@ -17,18 +19,6 @@ if TYPE_CHECKING:
     from flagtree._device import Device
 
 __all__ = ["BackendError", "CompileError", "LaunchError", "device", "target", "use"]
-
-
-class BackendError(RuntimeError):
-    """The backend or target that was asked for cannot be used."""
-
-
-class CompileError(RuntimeError):
-    """A backend refused a kernel. The message starts with the kernel's file and line."""
-
-
-class LaunchError(RuntimeError):
-    """A kernel failed while it ran."""
 
 
 def use(backend: str) -> AbstractContextManager[object]:

@@ -6,7 +6,8 @@ import functools
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 
-from flagtree import BackendError, triton_compat
+from flagtree import triton_compat
+from flagtree._errors import BackendError
 from flagtree.plugin import INTERFACE_VERSION, Plugin
 
 ENTRY_POINT_GROUP = "flagtree.backends"

@@ -9,7 +9,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
-from flagtree import BackendError, _blocks, _registry, triton_compat
+from flagtree import _blocks, _registry, triton_compat
+from flagtree._errors import BackendError
 from flagtree.plugin import Probe
 
 _log = logging.getLogger("flagtree")

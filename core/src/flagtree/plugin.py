@@ -13,7 +13,7 @@ from typing import Any
 from triton.backends.compiler import BaseBackend, GPUTarget
 from triton.backends.driver import DriverBase
 
-from flagtree import BackendError
+from flagtree._errors import BackendError
 
 #: A plugin works if it was built for this major version and at most this minor one.
 INTERFACE_VERSION = (1, 2)

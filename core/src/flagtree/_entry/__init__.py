@@ -4,6 +4,35 @@ Triton insists on one compiler and one driver here. They are placeholders, which
 leave its table of backends when the plugins enter it.
 """
 
-from flagtree import triton_compat
+from __future__ import annotations
 
-triton_compat.install()
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from flagtree import _environment, triton_compat
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from flagtree.plugin import Plugin
+
+
+class _Core:
+    """Imports each part when it is first needed, so that `import triton` loads none."""
+
+    def load_backends(self) -> dict[str, tuple[type, type]]:
+        from flagtree import _selection
+
+        return _selection.backend_classes()
+
+    def load_plugins(self) -> Iterable[Plugin]:
+        from flagtree import _registry
+
+        return _registry.working().values()
+
+    def start_tools(self) -> None:
+        for tool in _environment.list_active_tools():
+            import_module(f"flagtree._{tool}.recorder").install()
+
+
+triton_compat.install(_Core())

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from flagtree import BackendError, _selection
+from flagtree._environment import name_variable
 from flagtree._tools import folder, targets
-from flagtree.triton_compat.entering import name_variable
 
 _PROGRESS_SECONDS = 2
 #: torch.compile's own launcher passes Triton by, and its workers return kernels without source.

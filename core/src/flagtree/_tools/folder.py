@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from flagtree.triton_compat.entering import name_variable
+from flagtree._environment import name_variable
 
 _FILE = "findings.json"
 

@@ -11,7 +11,7 @@ from triton.runtime.errors import OutOfResources
 
 import flagtree
 from flagtree import BackendError
-from flagtree.triton_compat.entering import name_variable
+from flagtree._environment import name_variable
 
 if TYPE_CHECKING:
     from flagtree.plugin import Assessment

@@ -2,52 +2,35 @@
 
 It is first imported in the middle of `import triton`, so it imports Triton only
 inside functions. What it changes in Triton, it changes in memory.
+Its modules import each other, never this file, which is what plugins see.
 """
 
 from __future__ import annotations
 
 import sys
-import traceback
-from functools import cache, wraps
 from importlib import import_module
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from flagtree.triton_compat.entering import EXTRA
+from flagtree._environment import requested_backend as requested_backend
+from flagtree.triton_compat.callers import is_autotuner_running as is_autotuner_running
+from flagtree.triton_compat.callers import is_inductor_running as is_inductor_running
+from flagtree.triton_compat.entering import EXTRA as EXTRA
 from flagtree.triton_compat.entering import install as install
 from flagtree.triton_compat.entering import is_installed as is_installed
+from flagtree.triton_compat.entering import libdevice as libdevice
 from flagtree.triton_compat.entering import placeholder as placeholder
-from flagtree.triton_compat.entering import requested_backend as requested_backend
 from flagtree.triton_compat.entering import stock_backends as stock_backends
+from flagtree.triton_compat.releases import NEWEST_RELEASE as NEWEST_RELEASE
+from flagtree.triton_compat.releases import OLDEST_RELEASE as OLDEST_RELEASE
+from flagtree.triton_compat.releases import REQUIREMENT as REQUIREMENT
+from flagtree.triton_compat.releases import is_supported as is_supported
+from flagtree.triton_compat.releases import release as release
+from flagtree.triton_compat.releases import version as version
+from flagtree.triton_compat.wrapping import wrap as wrap
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-OLDEST_RELEASE, NEWEST_RELEASE = (3, 5), (3, 9)
-REQUIREMENT = "'triton>=3.5.1,<3.10'"
-
-# Releases.
-
-
-def version() -> str:
-    return str(import_module("triton").__version__)
-
-
-@cache
-def release() -> tuple[int, int]:
-    major, minor = version().split(".")[:2]
-    return int(major), int(minor)
-
-
-def is_supported() -> bool:
-    return OLDEST_RELEASE <= release() <= NEWEST_RELEASE
-
-
-def wrap(owner: type, name: str, new: Callable[..., Any]) -> None:
-    """Replaces a method with a function that gets the old one as its first argument."""
-    stock = getattr(owner, name)
-    setattr(owner, name, wraps(stock)(lambda *given, **named: new(stock, *given, **named)))
-
 
 # The active driver.
 
@@ -130,11 +113,6 @@ def inspect_stages(backend: object, stages: object, options: object, language: o
         hook(backend, stages, options, language, None)
 
 
-def libdevice() -> ModuleType:
-    """The libdevice of every backend: the SDK lowers the `__nv_` functions that it calls."""
-    return import_module(f"{EXTRA}.cuda.libdevice")
-
-
 def publish_libdevice(package: str) -> ModuleType:
     """Makes `libdevice()` importable as a module of `package`."""
     return sys.modules.setdefault(f"{package}.libdevice", libdevice())
@@ -148,24 +126,6 @@ def stock_options() -> set[str]:
 
 
 # Launching.
-
-
-def _list_callers() -> list[FrameType]:
-    return [frame for frame, _ in traceback.walk_stack(sys._getframe())]
-
-
-def is_autotuner_running() -> bool:
-    """Whether the caller was called by an autotuner, which may be a library's own subclass."""
-    tuner = import_module("triton.runtime.autotuner").Autotuner
-    methods = (frame for frame in _list_callers() if "self" in frame.f_code.co_varnames)
-    owners = (frame.f_locals.get("self") for frame in methods)
-    return any(isinstance(each, tuner) and len(each.configs) > 1 for each in owners)
-
-
-def is_inductor_running() -> bool:
-    """Whether the caller was called by the part of torch.compile that compiles and launches."""
-    modules = (frame.f_globals.get("__name__") for frame in _list_callers())
-    return "torch._inductor.runtime.triton_heuristics" in modules
 
 
 def descriptor_flags() -> tuple[Callable[[Any], bool], ...]:

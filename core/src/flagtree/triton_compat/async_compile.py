@@ -10,7 +10,7 @@ from typing import Any
 
 from triton.runtime import _async_compile, driver
 
-from flagtree.triton_compat import wrap
+from flagtree.triton_compat.wrapping import wrap
 
 
 def _submit(stock: Any, mode: Any, key: object, *rest: Any, **named: Any) -> Any:

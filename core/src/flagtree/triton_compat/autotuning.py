@@ -13,7 +13,7 @@ from typing import Any
 from triton import knobs, testing
 from triton.runtime import autotuner, driver, jit
 
-from flagtree.triton_compat import wrap
+from flagtree.triton_compat.wrapping import wrap
 
 #: Heats before the autotuner's own timing: milliseconds for each configuration, and the factor by
 #: which four of its runs in five must trail the best median for it to have lost.

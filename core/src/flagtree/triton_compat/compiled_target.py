@@ -13,7 +13,7 @@ from triton import compiler
 from triton.language import target_info
 from triton.runtime import driver
 
-from flagtree.triton_compat import wrap
+from flagtree.triton_compat.wrapping import wrap
 
 _target: ContextVar[object] = ContextVar("target", default=None)
 

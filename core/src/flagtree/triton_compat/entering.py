@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import threading
 from collections import UserDict
@@ -11,28 +10,34 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from importlib.machinery import ModuleSpec
+from flagtree._environment import requested_backend
+from flagtree.triton_compat import releases
 
-#: Those that wrap a command. See `flagtree._tools`.
-TOOLS = ("check", "explain")
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from importlib.machinery import ModuleSpec
+    from typing import Protocol
+
+    from flagtree.plugin import Plugin
+
+    class Core(Protocol):
+        """What the entry point supplies, as the rest of core is built on this package."""
+
+        def load_backends(self) -> dict[str, tuple[type, type]]: ...
+        def load_plugins(self) -> Iterable[Plugin]: ...
+        def start_tools(self) -> None: ...
+
+
 EXTRA = "triton.language.extra"
 _ENTRY_POINT = "flagtree"
 _MATH = "triton.language.math"
 _loading = threading.RLock()
+_core: Core
 
 
-def requested_backend() -> str:
-    return os.environ.get("FLAGTREE_BACKEND", "").strip().lower()
-
-
-def name_variable(tool: str, subject: str) -> str:
-    """One that `tool` sets for its command."""
-    return f"FLAGTREE_{tool.upper()}_{subject}"
-
-
-def _list_active_tools() -> list[str]:
-    return [tool for tool in TOOLS if os.environ.get(name_variable(tool, "FOLDER"))]
+def libdevice() -> ModuleType:
+    """The libdevice of every backend: the SDK lowers the `__nv_` functions that it calls."""
+    return import_module(f"{EXTRA}.cuda.libdevice")
 
 
 def placeholder(base: type) -> type:
@@ -50,16 +55,14 @@ class _BackendTable(UserDict[str, Any]):
 
     @cached_property
     def data(self) -> dict[str, Any]:  # type: ignore[override]
-        from flagtree import _selection, triton_compat
-
         if requested_backend() == "off":
             return self.stock
         entry = import_module("triton.backends").Backend
         # Two threads may get here at once.
         with _loading:
-            if triton_compat.is_supported():
+            if releases.is_supported():
                 _extend_compiler()
-            return {name: entry(*pair) for name, pair in _selection.backend_classes().items()}
+            return {name: entry(*pair) for name, pair in _core.load_backends().items()}
 
     def copy(self) -> Any:
         return self.data.copy()
@@ -107,18 +110,14 @@ class _AwaitingRuntime:
 
         sys.meta_path.remove(cls)
         import_module("flagtree.triton_compat.switching").install()
-        for tool in _list_active_tools():
-            import_module(f"flagtree._{tool}.recorder").install()
+        _core.start_tools()
         return find_spec(name)
 
 
 def _find_math_extra(name: str) -> Any:
     # Python itself asks modules for dunders, also while Triton is being imported.
-    if not name.startswith("_"):
-        from flagtree import _registry, triton_compat
-
-        if any(name in plugin.math_extras for plugin in _registry.working().values()):
-            return getattr(triton_compat.libdevice(), name)
+    if not name.startswith("_") and any(name in each.math_extras for each in _core.load_plugins()):
+        return getattr(libdevice(), name)
     raise AttributeError(f"module {_MATH!r} has no attribute {name!r}")
 
 
@@ -131,14 +130,14 @@ class _LanguageExtraFinder:
             return None
         from importlib.machinery import PathFinder
 
-        from flagtree import _registry
-
-        folders = [plugin.language_extras for plugin in _registry.working().values()]
+        folders = [plugin.language_extras for plugin in _core.load_plugins()]
         return PathFinder.find_spec(name, [str(folder) for folder in folders if folder])
 
 
-def install() -> None:
+def install(core: Core) -> None:
     """Called from our entry point, while Triton is still filling its table."""
+    global _core
+    _core = core
     module = sys.modules.get("triton.backends")
     if module is not None and "backends" not in vars(module):
         module.__class__ = _AwaitingFirstRead

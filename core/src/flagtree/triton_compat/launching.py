@@ -19,7 +19,9 @@ from typing import Any
 from triton import compiler, knobs
 from triton.runtime import autotuner, driver, jit
 
-from flagtree.triton_compat import autotuning, release, switching, wrap
+from flagtree.triton_compat import autotuning, switching
+from flagtree.triton_compat.releases import release
+from flagtree.triton_compat.wrapping import wrap
 
 _Kernel = jit.JITFunction
 

@@ -14,7 +14,8 @@ from typing import Any
 from triton import compiler
 from triton.runtime import autotuner, driver, jit
 
-from flagtree.triton_compat import watching, wrap
+from flagtree.triton_compat import watching
+from flagtree.triton_compat.wrapping import wrap
 
 #: Takes a launch, its compiled kernel if there is one, and the error that kept it from running.
 Watcher = Callable[[watching.Launch, Any, Exception | None], None]

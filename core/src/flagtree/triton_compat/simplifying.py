@@ -8,8 +8,8 @@ from typing import Any
 
 from triton._C.libtriton import ir, passes
 
-from flagtree.triton_compat import release
 from flagtree.triton_compat.editing import ASSEMBLY, Editor, get_shape, list_operands
+from flagtree.triton_compat.releases import release
 
 #: Triton makes no dot of fewer rows or columns.
 _LEAST_DOT_SIZE = 16

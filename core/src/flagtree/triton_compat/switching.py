@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from importlib import import_module
 from typing import Any
 
-from flagtree.triton_compat import is_inductor_running
+from flagtree.triton_compat.callers import is_inductor_running
 
 _INDUCTOR_HELPERS = "torch._inductor.runtime.triton_helpers"
 #: Held to change the active driver. A collected generator may leave its block at any moment.

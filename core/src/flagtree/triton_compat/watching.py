@@ -18,7 +18,8 @@ from triton.runtime import autotuner, jit
 from triton.runtime.errors import OutOfResources, PTXASError
 
 from flagtree import BackendError
-from flagtree.triton_compat import launching, wrap
+from flagtree.triton_compat import launching
+from flagtree.triton_compat.wrapping import wrap
 
 #: The autotuner passes over a configuration that raises one of these.
 SKIPPED_ERRORS = (OutOfResources, CompileTimeAssertionFailure, PTXASError)
