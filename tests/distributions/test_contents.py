@@ -24,6 +24,7 @@ def find(dist, pattern):
 def test_core_is_pure_python_and_carries_the_sdk(dist):
     names = zipfile.ZipFile(find(dist, "flagtree_core-*-py3-none-any.whl")).namelist()
     assert {"flagtree/sdk/cmake/FlagTree.cmake", "flagtree/sdk/lib/Dialect/TT/Ops.cpp"} < set(names)
+    assert "flagtree/foreign_options.txt" in names
     assert all(name.startswith(("flagtree/", "flagtree_core-")) for name in names)
 
 

@@ -20,35 +20,16 @@ from flagtree.triton_compat import fp8e4b15
 
 Stage = Callable[[Any, dict[str, Any]], Any]
 
-#: Launch options of chips and Triton releases that may not be installed.
-_OTHER_CHIPS_OPTIONS = frozenset(
-    [
-        "auto_blockify_size",
-        "clc",
-        "compile_mode",
-        "enable_reflect_ftz",
-        "enable_ubuf_saving",
-        "limit_auto_multi_buffer_of_local_buffer",
-        "limit_auto_multi_buffer_only_for_local_buffer",
-        "grf_mode",
-        "multibuffer",
-        "num_buffers_warp_spec",
-        "num_consumer_groups",
-        "reg_dec_producer",
-        "reg_inc_consumer",
-        "num_threads",
-        "sched4reg",
-        "set_workspace_multibuffer",
-        "tile_mix_cube_loop",
-        "tile_mix_vector_loop",
-        "unit_flag",
-    ]
-)
+
+@functools.cache
+def _read_foreign_options() -> frozenset[str]:
+    lines = Path(__file__).with_name("foreign_options.txt").read_text().splitlines()
+    return frozenset(line for line in lines if line and not line.startswith("#"))
 
 
 def drop_foreign_options(given: dict[str, Any], own: Collection[str]) -> None:
     """Removes, in place, the options meant for another chip. Triton rejects any unknown rest."""
-    for name in (_OTHER_CHIPS_OPTIONS | triton_compat.stock_options()).difference(own):
+    for name in (_read_foreign_options() | triton_compat.stock_options()).difference(own):
         given.pop(name, None)
 
 

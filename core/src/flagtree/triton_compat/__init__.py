@@ -134,17 +134,6 @@ def descriptor_flags() -> tuple[Callable[[Any], bool], ...]:
     return flags[:1] if release() < (3, 7) else flags
 
 
-def tensor_map_shape(shape: list[int], layout: dict[str, Any]) -> list[int]:
-    """The shape that a kernel gets beside a tensor map. Before 3.7 it counts padded fp4 values."""
-    return [*shape[:-1], shape[-1] * 2] if layout["fp4_padded"] and release() < (3, 7) else shape
-
-
-def cluster_shape(metadata: Any) -> tuple[int, ...]:
-    if release() < (3, 6) and metadata.num_ctas != 1:
-        return tuple(metadata.cluster_dims)
-    return metadata.num_ctas, 1, 1
-
-
 def allocate_scratch(size: int, alignment: int, stream: int) -> Any:
     """From the allocator that the program gave to `triton.set_allocator`."""
     return import_module("triton.runtime._allocation")._allocator.get()(size, alignment, stream)
@@ -157,13 +146,10 @@ def allocate_profile_scratch(size: int, alignment: int, stream: int) -> Any:
     return allocation._profile_allocator.get()(size, alignment, stream)
 
 
-def stock_cuda() -> tuple[ModuleType, ModuleType]:
-    """The modules of the stock NVIDIA backend: its compiler and its driver."""
-    package = "triton.backends.nvidia"
-    return import_module(f"{package}.compiler"), import_module(f"{package}.driver")
+# Type checkers do not see these, so that no new code uses them.
+if not TYPE_CHECKING:
 
-
-def libcuda_folder() -> str | None:
-    """Where `TRITON_LIBCUDA_PATH` says that the CUDA driver library is."""
-    folder: str | None = _knobs().nvidia.libcuda_path
-    return folder
+    def __getattr__(name: str) -> Any:
+        if name in ("cluster_shape", "libcuda_folder", "stock_cuda", "tensor_map_shape"):
+            return getattr(import_module(f"{__name__}._deprecated"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import Any
 
 from flagtree import triton_compat
-from flagtree_nvidia import _native, passes, stock_faults, stock_pipeline
+from flagtree_nvidia import _native, passes, stock_backend, stock_faults, stock_pipeline
 from flagtree_nvidia.options import NvidiaOptions
 
-_StockBackend: Any = triton_compat.stock_cuda()[0].CUDABackend
+_StockBackend: Any = stock_backend.compiler.CUDABackend
 
 
 class NotScheduled(Exception):

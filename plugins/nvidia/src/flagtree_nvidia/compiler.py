@@ -9,12 +9,12 @@ from typing import Any
 
 from flagtree import CompileError, triton_compat
 from flagtree.compiler import digest_code, drop_foreign_options
-from flagtree_nvidia import _native, passes, variants, weighing
+from flagtree_nvidia import _native, passes, stock_backend, variants, weighing
 from flagtree_nvidia.builds import Build
 from flagtree_nvidia.options import PASSES, SPEEDUPS, NvidiaOptions, read_disabled
 
 _log = logging.getLogger("flagtree")
-_StockBackend: Any = triton_compat.stock_cuda()[0].CUDABackend
+_StockBackend: Any = stock_backend.compiler.CUDABackend
 
 
 class NvidiaBackend(_StockBackend):  # type: ignore[misc]

@@ -10,13 +10,11 @@ from typing import Any
 
 from triton.backends.driver import GPUDriver
 
-from flagtree import triton_compat
 from flagtree.plugin import Driver, Probe
 from flagtree.triton_compat import launching
-from flagtree_nvidia import _native, chips, launcher, options
+from flagtree_nvidia import _native, chips, launcher, options, stock_backend
 
-_, _stock = triton_compat.stock_cuda()
-_StockDriver: Any = _stock.CudaDriver
+_StockDriver: Any = stock_backend.driver.CudaDriver
 
 #: Triton's names for device properties, and the driver's numbers for them.
 _PROPERTIES = {
@@ -27,7 +25,7 @@ _CAPABILITY = (75, 76)
 
 
 def _load_driver_library() -> None:
-    _native.load_driver(os.path.join(triton_compat.libcuda_folder() or "", "libcuda.so.1"))
+    _native.load_driver(os.path.join(stock_backend.libcuda_folder() or "", "libcuda.so.1"))
 
 
 def probe() -> Probe:
@@ -56,7 +54,7 @@ _STOCK_HELPERS = (
     "build_signature_metadata", "fill_tma_descriptor", "fill_tma_descriptor_im2col",
     "fill_tma_descriptor_tiled", "is_stream_capturing", "launch",
 )  # fmt: skip
-_build_stock_helpers = functools.cache(_stock.CudaUtils)
+_build_stock_helpers = functools.cache(stock_backend.driver.CudaUtils)
 
 
 class _Utils:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from flagtree import launch, triton_compat
-from flagtree_nvidia import _native, chips, variants
+from flagtree_nvidia import _native, chips, stock_backend, variants
 
 #: Triton numbers three element types as the device does, and the driver otherwise.
 _DRIVER_DATA_TYPES = {8: 10, 9: 8, 10: 9}
@@ -55,14 +55,14 @@ def _expand_to_tensor_map(layouts: Iterator[dict[str, Any]], type_name: str) -> 
     layout, rank = next(layouts), launch.descriptor_rank(type_name)
 
     def values(descriptor: Any) -> tuple[Any, ...]:
-        shape = triton_compat.tensor_map_shape(descriptor.shape, layout)
+        shape = stock_backend.tensor_map_shape(descriptor.shape, layout)
         return _encode_tensor_map(descriptor, layout), shape, descriptor.strides
 
     return launch.Expansion(("bytes", ("i32",) * rank, ("i64",) * rank), values)
 
 
 def _with_scratch(native: launch.Launcher, metadata: Any) -> launch.Launcher:
-    blocks_per_program = math.prod(triton_compat.cluster_shape(metadata))
+    blocks_per_program = math.prod(stock_backend.cluster_shape(metadata))
     needs = (
         (
             triton_compat.allocate_scratch,
@@ -92,7 +92,7 @@ def make_launcher(source: Any, metadata: Any) -> launch.Launcher:
     # Triton's race detector passes state of its own, and raw tensor maps are stock's objects.
     is_instrumented = "gsan" in getattr(metadata, "instrumentation_mode", "")
     if is_instrumented or "nvTmaDesc" in source.signature.values():
-        stock: launch.Launcher = triton_compat.stock_cuda()[1].CudaLauncher(source, metadata)
+        stock: launch.Launcher = stock_backend.driver.CudaLauncher(source, metadata)
         return stock
 
     takes_scratch = variants.takes_scratch(metadata)
@@ -107,7 +107,7 @@ def make_launcher(source: Any, metadata: Any) -> launch.Launcher:
         device=triton_compat.active_driver().get_current_device(),
         threads=metadata.num_warps * chips.WARP_SIZE,
         shared_bytes=metadata.shared,
-        cluster=triton_compat.cluster_shape(metadata),
+        cluster=stock_backend.cluster_shape(metadata),
         cooperative=bool(metadata.launch_cooperative_grid),
         dependent=bool(metadata.launch_pdl),
         takes_scratch=takes_scratch,

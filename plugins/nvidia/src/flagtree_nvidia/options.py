@@ -6,9 +6,10 @@ import dataclasses
 import os
 from typing import Any
 
-from flagtree import BackendError, triton_compat
+from flagtree import BackendError
+from flagtree_nvidia import stock_backend
 
-StockOptions: Any = triton_compat.stock_cuda()[0].CUDAOptions
+StockOptions: Any = stock_backend.compiler.CUDAOptions
 
 SPEEDUPS = (
     "hints", "alignment", "signs", "schedule", "tma", "tma-stores", "bases", "reductions",

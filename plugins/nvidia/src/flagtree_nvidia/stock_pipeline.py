@@ -9,8 +9,9 @@ from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from flagtree import triton_compat
+from flagtree_nvidia import stock_backend
 
-_stock: Any = triton_compat.stock_cuda()[0]
+_stock: Any = stock_backend.compiler
 
 #: What our schedule replaces.
 _SCHEDULERS = frozenset(
