@@ -14,7 +14,7 @@ static std::string printIfRewritten(mlir::ModuleOp module) {
   return module->removeAttr(kRewrittenAttr) ? printModule(module) : "";
 }
 
-/// What the launcher takes each step of a plan to lie between.
+/// The interval that the launcher computes for each instruction of a plan.
 static auto boundSteps(const pybind11::dict &plan,
                        const std::vector<uint64_t> &arguments,
                        std::array<uint32_t, 3> grid) {

@@ -17,7 +17,8 @@ int64_t getUnit(Value value) {
              : 1;
 }
 
-/// The divisor when counting runs are cut to `length`.
+/// The divisibility that remains when contiguous runs are split into pieces of
+/// `length` elements.
 static int64_t cut(Runs runs, int64_t length, int64_t unit = 1) {
   return runs.counting > length ? std::min(runs.divisor, length * unit)
                                 : runs.divisor;
@@ -167,7 +168,8 @@ Alignment::Info Alignment::deriveReshape(tt::ReshapeOp reshape) const {
   Info info(to.size(), Runs{1, divisor, 1});
   for (auto [dim, runs] : llvm::enumerate(info))
     for (auto [old, given] : llvm::enumerate(source)) {
-      // How many steps along `old` make one along `dim`.
+      // The distance along the source's dimension `old` between elements that
+      // are adjacent along the result's `dim`.
       int64_t steps = ShapedType::getNumElements(to.drop_front(dim + 1)) /
                       ShapedType::getNumElements(from.drop_front(old + 1));
       if (steps == 0 || steps >= from[old])
@@ -181,7 +183,8 @@ Alignment::Info Alignment::deriveReshape(tt::ReshapeOp reshape) const {
   return info;
 }
 
-/// The runs on which `counting` cannot cross a multiple of `fixed`.
+/// The length of the runs in which the contiguous values of `counting` cannot
+/// cross a multiple of `fixed`.
 static int64_t findSteady(Runs counting, Runs fixed) {
   return std::min(
       {counting.counting, counting.divisor, fixed.constant, cut(fixed, 1)});

@@ -1,10 +1,12 @@
-// What divides a kernel's integers and addresses, and along which runs of a
-// tile they count up or stay the same. Results depend on it in two ways:
-// - Tensor maps and moved bases rely on the divisors of scalars, which must
-//   hold wherever the program's own hints do.
-// - For tiles it predicts Triton's analysis, which takes no dividend for
-//   negative. The repairs look for faults only where it finds runs, so it must
-//   miss none that Triton finds. A run too many only costs speed.
+// Our model of Triton's AxisInfo analysis: the contiguity, divisibility and
+// constancy of a kernel's integers and pointers. Correctness depends on it in
+// two ways:
+// - `use-tensor-maps` and `move-bases` rely on the divisibility of scalars,
+//   which must be true whenever the kernel's own hints are.
+// - For tiles it predicts what AxisInfo finds, including its assumption that no
+//   dividend is negative. The repairs look for faults only where this model
+//   finds contiguity or constancy, so it must never find less than Triton does.
+//   Finding more only costs speed.
 
 #ifndef FLAGTREE_NVIDIA_ANALYSIS_ALIGNMENT_H
 #define FLAGTREE_NVIDIA_ANALYSIS_ALIGNMENT_H
@@ -15,18 +17,22 @@
 
 namespace flagtree::nvidia {
 
-/// The widest access, in bytes. No greater divisor or run makes one wider.
+/// The widest vectorised access, in bytes. Greater divisibility or contiguity
+/// does not make an access wider.
 constexpr int64_t kWidest = 16;
-/// The hints behind `tl.max_contiguous`, `tl.multiple_of` and
-/// `tl.max_constancy`. Triton takes them in place of what it has found.
+/// The attributes that `tl.max_contiguous`, `tl.multiple_of` and
+/// `tl.max_constancy` set. They override what AxisInfo has found.
 constexpr llvm::StringLiteral kContiguityAttr = "tt.contiguity",
                               kDivisibilityAttr = "tt.divisibility",
                               kConstancyAttr = "tt.constancy";
 
-/// Powers of two for one dimension of a tile, or for a scalar.
+/// AxisInfo for one dimension of a tile, or for a scalar. `counting` is the
+/// contiguity: the length of the runs of consecutive values. `constant` is the
+/// constancy: the length of the runs of equal values. All are powers of two.
 struct Runs {
   int64_t counting = 1;
-  /// Divides the first element of each counting run; for pointers, in bytes.
+  /// The divisibility of the first element of each contiguous run. For pointers
+  /// it is in bytes.
   int64_t divisor = 1;
   int64_t constant = 1;
 
@@ -36,7 +42,8 @@ struct Runs {
   }
 };
 
-/// How many elements a thread moves at once.
+/// How many elements a thread loads or stores with one instruction, without and
+/// with the access's mask.
 struct AccessWidth {
   int64_t unmasked = 1, masked = 1;
 };
@@ -45,8 +52,9 @@ class Alignment {
 public:
   using Info = llvm::SmallVector<Runs, 2>;
 
-  /// `divisors` stand for those of the arguments that declare none. No divisor
-  /// or run is followed beyond `limit`. Triton follows reshapes from 3.8.
+  /// `divisors` are assumed for the arguments that have no `tt.divisibility`.
+  /// All results are capped at `limit`. Triton's analysis sees through
+  /// `tt.reshape` from 3.8, which `followsReshapes` imitates.
   explicit Alignment(tt::FuncOp function, llvm::ArrayRef<int64_t> divisors = {},
                      int64_t limit = kWidest, bool followsReshapes = false);
 
@@ -61,13 +69,13 @@ public:
 private:
   int64_t cap(int64_t power) const { return std::min(power, limit); }
   int64_t findDivisor(int64_t number) const;
-  /// What is known of a value with the same multiple of `divisor` everywhere.
+  /// The result for a value whose elements all equal one multiple of `divisor`.
   Info getUniformInfo(mlir::Value value, int64_t divisor) const;
   void applyHints(mlir::Operation *op, Info &info) const;
   void visit(mlir::Block &block);
   void visitLoop(mlir::scf::ForOp loop);
   void visitLoop(mlir::scf::WhileOp loop);
-  /// Lowers what is known of `targets` to what also holds of `sources`.
+  /// Weakens what is known of `targets` to what also holds of `sources`.
   bool meet(mlir::ValueRange targets, mlir::ValueRange sources);
   void assign(mlir::ValueRange targets, mlir::ValueRange sources);
   Info derive(mlir::Operation *op) const;
@@ -79,7 +87,8 @@ private:
   llvm::DenseMap<mlir::Value, Info> infos;
 };
 
-/// By how much neighbours in a counting run of `value` differ.
+/// The difference between adjacent elements in a contiguous run of `value`: 1
+/// for integers, and the size of the pointee for pointers.
 int64_t getUnit(mlir::Value value);
 
 /// Whether `op` is a load, store or atomic on a tile of pointers.

@@ -8,7 +8,7 @@ using namespace mlir;
 namespace flagtree::nvidia {
 
 namespace {
-/// A tile, and the dimension along which the lanes in question lie.
+/// A tile, and the dimension along which `index` selects its dead elements.
 using Lanes = std::pair<Value, size_t>;
 
 class Tracer {
@@ -58,7 +58,8 @@ static bool areSameNumber(Value a, Value b) {
           first.getSExtValue() == second.getSExtValue());
 }
 
-/// `scalar + arange(first, ...)` in any width, as the two.
+/// Matches `scalar + arange(first, ...)` in any integer type, and returns
+/// `scalar` and `first`.
 static std::optional<std::pair<Value, int64_t>> matchLine(Value line) {
   if (auto sum = line.getDefiningOp<arith::AddIOp>())
     for (int side : {0, 1})
@@ -91,7 +92,8 @@ bool Tracer::isMaskedOff(Value mask, size_t dim, int depth) const {
 
 bool Tracer::followYield(OpOperand &use, size_t dim) {
   Operation *parent = use.getOwner()->getParentOp();
-  // Outside the step that computed them, `index` and `limit` are other numbers.
+  // Outside the iteration that computed them, `index` and `limit` have other
+  // values.
   for (Value bound : {index, findScalar(limit)})
     if (parent->isAncestor(bound.getParentBlock()->getParentOp()))
       return false;
@@ -114,7 +116,8 @@ bool Tracer::follow(OpOperand &use, size_t dim) {
   if (auto loop = dyn_cast<scf::ForOp>(op))
     return reach(loop.getTiedLoopRegionIterArg(&use), dim) &&
            reach(loop.getTiedLoopResult(&use), dim);
-  // A row of the left operand makes one row, and a column of the right one.
+  // A row of the left operand affects only that row of the result, and a column
+  // of the right operand only that column.
   if (isa<tt::DotOp>(op))
     return getShape(use.get()).size() == 2 &&
            (operand == 2 || operand == dim) && reach(op->getResult(0), dim);

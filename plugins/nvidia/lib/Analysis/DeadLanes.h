@@ -5,9 +5,10 @@
 
 namespace flagtree::nvidia {
 
-/// Whether the lanes of `tile` where `index >= limit` never reach memory.
-/// Both have one dimension, which lies along `dim`; `limit` is uniform.
-/// The caller makes sure that `index` fits in 32 bits.
+/// Whether the elements of `tile` where `index >= limit` never affect what is
+/// stored. `index` and `limit` are 1-D tensors along the dimension `dim` of
+/// `tile`, and all elements of `limit` are equal. The caller makes sure that
+/// `index` fits in 32 bits.
 bool areLanesDead(mlir::Value tile, size_t dim, mlir::Value index,
                   mlir::Value limit);
 

@@ -1,5 +1,5 @@
-// Triton finds runs in the result of a signed division as if no dividend were
-// negative.
+// Triton's AxisInfo derives the contiguity and constancy of `arith.divsi` and
+// `arith.remsi` as if no dividend were negative.
 
 #ifndef FLAGTREE_NVIDIA_ANALYSIS_SIGNS_H
 #define FLAGTREE_NVIDIA_ANALYSIS_SIGNS_H

@@ -12,8 +12,9 @@ namespace flagtree::nvidia {
 static constexpr int64_t kMaxStrideBytes = int64_t(1) << 40;
 
 namespace {
-/// An operation that leaves `index` as it is below `limit`, along a dimension
-/// of a tile: `index % limit`, or `where(index < limit, index, ...)`.
+/// An operation that keeps an index in bounds along one dimension of a tile:
+/// `index % limit`, or `where(index < limit, index, ...)`. Below `limit`, its
+/// result equals `index`.
 struct Wrap {
   Value result, index, limit;
   size_t dim;
@@ -45,7 +46,8 @@ BlockArgument findRoot(Value pointer) {
              : nullptr;
 }
 
-/// The wraps of lines that make `load` vary along just one dimension.
+/// Finds each `Wrap` of a 1-D index that affects the operands of `load` along
+/// just one dimension.
 static SmallVector<Wrap> findWraps(tt::LoadOp load) {
   llvm::MapVector<Operation *, SmallVector<Wrap>> found;
   for (size_t loadDim : {0, 1}) {
@@ -74,8 +76,9 @@ static SmallVector<Wrap> findWraps(tt::LoadOp load) {
   return wraps;
 }
 
-/// Treats each wrap whose wrapped lanes are dead as its index, and
-/// returns the box of the lanes that are alive.
+/// Where the elements with `index >= limit` never affect a store, makes
+/// `analysis` use the plain index instead of the wrapped one. Returns the
+/// rectangle of the elements that still matter.
 static Box unwrap(Builder &b, AccessAnalysis &analysis, tt::LoadOp load) {
   ArrayRef<int64_t> shape = getShape(load);
   Box alive = analysis.getWholeBox(shape);
@@ -89,7 +92,7 @@ static Box unwrap(Builder &b, AccessAnalysis &analysis, tt::LoadOp load) {
       continue;
     analysis.substitute(wrapped, *line);
     Expr start = line->start.to(i64);
-    // The mask of the store may count the same lanes in 32 bits.
+    // The store's mask may compute the same indices in 32 bits.
     int64_t last =
         llvm::maxIntN(std::min(getElementBits(index.getType()), 32u)) -
         shape[dim];

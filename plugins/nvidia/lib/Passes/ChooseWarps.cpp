@@ -7,8 +7,8 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_CHOOSEWARPS
 #include "Passes.h.inc"
 
-/// A warp group's dot has 64 rows, and results beyond half of a thread's
-/// registers leave too few for the rest.
+/// One wgmma instruction of a warp group computes 64 rows. If the results of
+/// dots take over half of a thread's registers, too few remain for the rest.
 static constexpr int64_t kGroupRows = 64, kGroupThreads = 128,
                          kMostResultRegisters = 127;
 

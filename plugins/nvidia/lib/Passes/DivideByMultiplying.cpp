@@ -12,8 +12,9 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_DIVIDEBYMULTIPLYING
 #include "Passes.h.inc"
 
-/// Whether Triton learns more from `division` than from any other operation,
-/// and may widen an access or share a result with it.
+/// Whether Triton's AxisInfo derives contiguity, divisibility or constancy from
+/// `division` that the multiplication would hide. Triton may use that to
+/// vectorise an access, or to compute equal elements only once.
 static bool revealsRuns(Operation *division, const Alignment &alignment) {
   return llvm::any_of(llvm::zip_equal(alignment.get(division->getResult(0)),
                                       alignment.get(division->getOperand(0))),
@@ -32,7 +33,7 @@ struct DivideByMultiplying
       return;
     SmallVector<Operation *> divisions;
     kernel.walk([&](Operation *op) {
-      // A producer warp would wait for a scalar's division in each iteration.
+      // The producer warp would wait for a scalar division in each iteration.
       bool isInDotLoop = isSchedulable(kernel) &&
                          isa<arith::DivSIOp, arith::RemSIOp>(op) &&
                          isa<scf::ForOp>(op->getParentOp()) &&

@@ -43,7 +43,8 @@ struct ExplainWidths : impl::ExplainWidthsBase<ExplainWidths> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<tt::FuncOp>()) {
       Alignment alignment(function);
-      // Of a line's copies, the one for full tiles is the widest.
+      // Versioning copies the access of a source line. Report the widest copy,
+      // which is the one for full tiles.
       llvm::MapVector<std::pair<Location, OperationName>, Operation *> widest;
       function.walk([&](Operation *op) {
         if (!isTileAccess(op))

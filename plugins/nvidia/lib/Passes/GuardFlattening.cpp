@@ -11,7 +11,8 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_GUARDFLATTENING
 #include "Passes.h.inc"
 
-/// Whether `bound` needs a load in `outer`, but nothing that varies in it.
+/// Whether `bound` depends on a load inside `outer`, but not on its induction
+/// variable or loop-carried values.
 static bool isReloaded(Value bound, scf::ForOp outer) {
   SetVector<Value> sources;
   sources.insert(bound);
@@ -28,7 +29,8 @@ static bool isReloaded(Value bound, scf::ForOp outer) {
   return loads;
 }
 
-/// Whether a `tl.assume` before `loop` says that it has a step.
+/// Whether a `tl.assume` that dominates `loop` says that it runs at least one
+/// iteration.
 static bool isAssumedToRun(scf::ForOp loop) {
   using P = arith::CmpIPredicate;
   DominanceInfo dominance;
@@ -82,7 +84,7 @@ static void guard(Builder &b, scf::ForOp outer) {
 namespace {
 struct GuardFlattening : impl::GuardFlatteningBase<GuardFlattening> {
   void runOnOperation() override {
-    // Our schedule leaves Triton's flattening out.
+    // With the Hopper schedule, Triton's loop flattening does not run.
     if (isSchedulable(getOperation()))
       return;
     rewriteEach<scf::ForOp>(getOperation(), [](Builder &b, scf::ForOp loop) {

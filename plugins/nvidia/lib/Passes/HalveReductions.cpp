@@ -9,8 +9,8 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_HALVEREDUCTIONS
 #include "Passes.h.inc"
 
-/// Reduces each pair of neighbours along the axis of `reduction`'s operands,
-/// which these results replace.
+/// Combines each pair of adjacent elements along the axis of `reduction`, and
+/// replaces its operands by the results, which are half as long.
 static void halve(Builder &b, tt::ReduceOp reduction) {
   int64_t axis = reduction.getAxis();
   SmallVector<int64_t> halved(getShape(reduction->getOperand(0)));

@@ -12,10 +12,12 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_RESTOREUNKNOWN
 #include "Passes.h.inc"
 
-/// On a stand-in: the text of the operation's name, attributes and properties.
+/// On a placeholder: the text of the original operation's name, attributes and
+/// properties.
 static constexpr StringLiteral kHiddenAttr = "flagtree.hidden";
 
-/// This has made Triton print the generic form.
+/// Removes the attribute whose only purpose was to make Triton print the
+/// generic form.
 static void dropMarker(ModuleOp module) {
   for (Operation &function : module)
     function.removeAttr("ttg.target");
@@ -33,7 +35,7 @@ static void hide(Builder &b, Operation *op) {
       UnrealizedConversionCastOp::create(b, types, op->getOperands());
   standIn->setAttr(kHiddenAttr, b.getStringAttr(llvm::formatv(
                                     "{0}", b.getArrayAttr(parts))));
-  // A cast has no effects, so this keeps it alive.
+  // The cast has no side effects, so this use keeps it from being erased.
   ttg::create(b, "tt.assert", {}, standIn->getResults().back(),
               {b.getNamedAttr("message", b.getStringAttr(""))});
   replaceOp(op, standIn->getResults().drop_back());

@@ -10,8 +10,8 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_KEEPREDUCTIONS
 #include "Passes.h.inc"
 
-/// Whether a thread may hold several rows of the loaded tile, in registers that
-/// do not go along the axis first.
+/// Whether a thread may hold several rows of the loaded tile, in a layout whose
+/// fastest dimension is not the reduction's axis.
 static bool mayInterleaveRows(tt::ReduceOp reduction, int64_t threads) {
   if (ShapedType::getNumElements(getShape(reduction->getResult(0))) <= threads)
     return false;
@@ -23,7 +23,8 @@ static bool mayInterleaveRows(tt::ReduceOp reduction, int64_t threads) {
   return false;
 }
 
-/// Whether Triton would finish `reduction` after its loop, and change a result.
+/// Whether Triton would move the cross-thread part of `reduction` out of its
+/// loop, and so change a result.
 static bool isMovedWrongly(tt::ReduceOp reduction, bool mixesRows,
                            int64_t threads) {
   auto loop = dyn_cast<scf::ForOp>(reduction->getParentOp());

@@ -10,12 +10,13 @@ namespace flagtree::nvidia {
 #include "Passes.h.inc"
 
 static constexpr int kAxes = 3;
-/// The loop's index stays far from wrapping.
+/// Keeps the induction variable far from overflowing.
 static constexpr int64_t kMostPrograms = 1 << 30;
-/// Multiplications in a program: about 20 us of a multiprocessor.
+/// Multiply-adds in one program. This many take a multiprocessor about 20 us.
 static constexpr int64_t kMostUnevenProducts = 48 << 20;
 
-/// Whether `op` makes the programs unequal, or may ask which block runs it.
+/// Whether `op` gives programs different amounts of work, or may depend on
+/// which thread block runs the program.
 static bool isObstacle(Operation *op, LaunchPlan &plan) {
   if (auto loop = dyn_cast<scf::ForOp>(op))
     return holdsAny(op, llvm::IsaPred<tt::DotOp>) &&
@@ -27,7 +28,8 @@ static bool isObstacle(Operation *op, LaunchPlan &plan) {
 }
 
 /// Programs that may skip their loop, such as those for padding, leave some
-/// blocks more work than others. That only pays while programs are short.
+/// thread blocks with more work than others. Such a kernel only gains from
+/// being persistent while its programs are short.
 static void limitToShortPrograms(tt::FuncOp kernel, LaunchPlan &plan) {
   kernel.walk([&](scf::ForOp loop) {
     auto dots = loop.getOps<tt::DotOp>();
@@ -77,7 +79,8 @@ struct LoopOverPrograms : impl::LoopOverProgramsBase<LoopOverPrograms> {
                                  first->getIterator(), std::prev(body.end()));
     b.setInsertionPointToStart(&inner);
     Expr index(b, loop.getInductionVar());
-    // Unsigned, so that nothing doubts their signs.
+    // The divisions are unsigned, so that no later pass has to guard against a
+    // negative dividend.
     auto divide = [](Expr x, Expr y) { return x.call<arith::DivUIOp>(y); };
     Expr row = divide(index, sizes[0]), plane = divide(row, sizes[1]);
     Expr ids[] = {index - row * sizes[0], row - plane * sizes[1], plane};

@@ -10,7 +10,8 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_MOVEBASES
 #include "Passes.h.inc"
 
-/// `offsets` as `splat(start) + arange(0, n)`, if that cannot wrap.
+/// Matches `offsets` as `splat(start) + arange(0, n)`, if that sum cannot
+/// overflow.
 static std::optional<std::pair<Value, Value>>
 matchLine(Value offsets, const Alignment &alignment) {
   auto sum = offsets.getDefiningOp<arith::AddIOp>();

@@ -10,7 +10,8 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_ORDERPROGRAMS
 #include "Passes.h.inc"
 
-/// What is loaded for a program says nothing of its place in the grid.
+/// Whether `bound` is computed from the program id along `axis`. Loads are not
+/// followed, as a loaded value need not grow with the id.
 static bool dependsOnProgram(Value bound, tt::Axis axis) {
   SetVector<Operation *> sources;
   BackwardSliceOptions options(
@@ -24,8 +25,9 @@ static bool dependsOnProgram(Value bound, tt::Axis axis) {
          });
 }
 
-/// Whether a loop around a dot ends later, but starts no later, in programs
-/// further along `axis`. That is a guess, on which only speed depends.
+/// Whether the upper bound of a loop with a dot grows with the program id along
+/// `axis`, while its lower bound does not. This is a heuristic, and only speed
+/// depends on it.
 static bool growsAlong(tt::FuncOp kernel, tt::Axis axis) {
   return holdsAny(kernel, [&](Operation *op) {
     auto loop = dyn_cast<scf::ForOp>(op);

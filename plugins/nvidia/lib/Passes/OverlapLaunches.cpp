@@ -7,8 +7,8 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_OVERLAPLAUNCHES
 #include "Passes.h.inc"
 
-/// The launcher overlaps only small grids. In a large one, the instructions
-/// would take as long as a short program does.
+/// The launcher uses dependent launch only for small grids, so larger grids
+/// skip these instructions. They would take as long as a short program does.
 static void createInstructions(ImplicitLocOpBuilder &b, bool releasesEarly) {
   std::string text = llvm::formatv(
       "{{ .reg .pred small; .reg .b32 x, y, z; .reg .b64 blocks; "
@@ -35,7 +35,9 @@ struct OverlapLaunches : impl::OverlapLaunchesBase<OverlapLaunches> {
     bool isHandwritten = false, isShort = true;
     getOperation().walk([&](Operation *op) {
       isHandwritten |= controlsDependents(op);
-      // Waiting programs take room from other streams, which these may need.
+      // The next kernel's programs occupy multiprocessors while they wait.
+      // These operations may depend on a kernel of another stream that needs
+      // them.
       isShort &=
           !isa<LoopLikeOpInterface, tt::AtomicPollOp, tt::InlineAsmOp>(op);
     });

@@ -23,7 +23,7 @@ inline bool isSchedulable(mlir::Operation *kernel) {
   return getFact(kernel, "schedulable") != nullptr;
 }
 
-/// A line of PTX whose result is an `i32`.
+/// Creates inline PTX whose result is an `i32`.
 inline mlir::Value createAssembly(mlir::ImplicitLocOpBuilder &b,
                                   llvm::StringRef text,
                                   llvm::StringRef constraints, bool isPure,

@@ -15,7 +15,8 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_PREPARESCHEDULE
 #include "Passes.h.inc"
 
-/// `base + step`, or `base - step` with a constant step, as the two.
+/// Matches `base + step` or `base - step` with a constant `step`, and returns
+/// `base` and the signed step.
 static std::optional<std::pair<Value, int64_t>> matchOffset(Value value) {
   APInt step;
   Operation *op = value.getDefiningOp();
@@ -26,8 +27,9 @@ static std::optional<std::pair<Value, int64_t>> matchOffset(Value value) {
                    (isa<arith::SubIOp>(op) ? -step : step).getSExtValue());
 }
 
-/// Persistent kernels often count their tiles twice, once for the loads and
-/// once for the store. The analyses must see that the two agree.
+/// Persistent kernels often have two tile counters: the induction variable for
+/// the loads, and a loop-carried value for the store. This replaces the second
+/// by the first, so that the analyses see that they are equal.
 static void mergeCounters(Builder &b, scf::ForOp loop) {
   std::optional<int64_t> step = Expr(b, loop.getStep()).getConstant();
   for (auto [carried, first, next] :
@@ -43,7 +45,7 @@ static void mergeCounters(Builder &b, scf::ForOp loop) {
 
 static void markVector(tt::LoadOp load, const Alignment &alignment) {
   AccessWidth width = alignment.getWidth(load, /*threads=*/1);
-  // Without aligned vectors, neighbouring threads still take neighbours.
+  // Even without vectorisation, adjacent threads should load adjacent elements.
   Alignment::Info pointers = alignment.get(load.getPtr());
   int64_t dim = pointers.size() - 1;
   for (auto [other, runs] : llvm::enumerate(pointers))
@@ -53,9 +55,9 @@ static void markVector(tt::LoadOp load, const Alignment &alignment) {
                 OpBuilder(load).getDenseI64ArrayAttr({dim, width.masked}));
 }
 
-/// Whether `dot` takes the tensor cores, and gains from a producer. Triton's
-/// own pipeline keeps the memory as busy for a few rows that are only
-/// accumulated.
+/// Whether `dot` runs on the tensor cores and gains from a producer. If it has
+/// few rows and only accumulates, Triton's own pipeliner keeps the memory just
+/// as busy.
 static bool gains(tt::DotOp dot) {
   constexpr int64_t kGroupRows = 64;
   bool isOnlyAccumulated =

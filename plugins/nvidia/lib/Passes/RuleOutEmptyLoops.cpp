@@ -8,8 +8,9 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_RULEOUTEMPTYLOOPS
 #include "Passes.h.inc"
 
-/// Whether the one product of `loop` may still be running when a step ends, and
-/// takes tensor maps. Other loops were measured to lose as often as they gain.
+/// Whether `loop` has TMA loads and a single dot, which may still be running
+/// when an iteration ends. Other loops were measured to lose from this pass as
+/// often as they gain.
 static bool accumulates(scf::ForOp loop) {
   auto dots = loop.getOps<tt::DotOp>();
   return llvm::hasSingleElement(dots) &&
@@ -34,12 +35,14 @@ struct RuleOutEmptyLoops : impl::RuleOutEmptyLoopsBase<RuleOutEmptyLoops> {
     });
     LaunchPlan plan(kernel);
     for (auto [loop, runs] : loops) {
-      // One empty loop in one program would cost a launch its best variant.
+      // The condition must be the same in all programs. Otherwise one program
+      // with an empty loop would send the whole launch to a slower variant.
       if (matchPattern(runs, m_Constant()) || !plan.isFixed(runs))
         continue;
       plan.require(runs);
       Builder b(loop.getLoc(), loop);
-      // This changes nothing, and survives LLVM where an assumption does not.
+      // The launcher's check makes this `max` a no-op. Unlike an assumption, it
+      // survives LLVM and reaches ptxas.
       loop.setUpperBound(
           Expr(b, loop.getUpperBound()).max(Expr(b, loop.getLowerBound()) + 1));
       recordRewrite(kernel, "empty-loops");

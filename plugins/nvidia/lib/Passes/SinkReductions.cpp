@@ -10,12 +10,14 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_SINKREDUCTIONS
 #include "Passes.h.inc"
 
-/// With more for each thread, a reduction costs little beside its elements, and
-/// carrying them all would take many registers.
+/// With more elements in each thread, the cross-thread part of a reduction
+/// costs little in comparison, and a loop-carried tile would take many
+/// registers.
 static constexpr int64_t kMostElements = 16;
 
 namespace {
-/// A carried value that only gathers a reduction of each iteration's `tile`.
+/// A loop-carried value that only accumulates a reduction of each iteration's
+/// `tile`.
 struct Accumulation {
   tt::ReduceOp reduction;
   Value tile;
@@ -35,7 +37,7 @@ template <typename... Ops> static Value skip(Value value) {
   return value;
 }
 
-/// The operand of `op` beside the one that is `carried`, or null.
+/// The other operand of `op`, if one is `carried`. Otherwise null.
 static Value findOther(Operation *op, Operation *combiner, Value carried) {
   if (op && op->getName() == combiner->getName() && op->hasOneUse())
     for (int side : {0, 1})
@@ -46,7 +48,8 @@ static Value findOther(Operation *op, Operation *combiner, Value carried) {
 
 static Operation *getCombiner(Value reduced) {
   auto reduction = reduced.getDefiningOp<tt::ReduceOp>();
-  // Triton itself sinks most of a reduction along one axis.
+  // If the result is a tile, Triton itself moves most of the reduction out of
+  // the loop.
   if (!reduction || !reduced.hasOneUse() || isTile(reduced))
     return nullptr;
   Operation *combiner = getOnlyOperation(reduction.getCombiner().front());
@@ -85,9 +88,9 @@ static std::optional<Accumulation> match(Value carried, Value next) {
   return std::nullopt;
 }
 
-/// What leaves any value as it is when `combiner` takes both.
+/// The identity element of `combiner`.
 static Value createNeutral(Builder &b, Operation *combiner, Type type) {
-  // -0.0 is the one for a sum, and NaN for `maxnumf`.
+  // It is -0.0 for a sum, and NaN for `maxnumf`.
   if (isa<MaxNumFOp, MinNumFOp>(combiner))
     return Expr::constant(b, type, std::numeric_limits<double>::quiet_NaN());
   if (isa<AddFOp>(combiner))

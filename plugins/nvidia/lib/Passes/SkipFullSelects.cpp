@@ -10,11 +10,11 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_SKIPFULLSELECTS
 #include "Passes.h.inc"
 
-/// With fewer elements, a branch costs more than the selections.
+/// With fewer elements, the branch costs more than the `arith.select`.
 static constexpr int64_t kLeastElements = 2048;
 static constexpr int kSearchDepth = 12;
 
-/// Whether `tile` is computed, lane by lane, from a product in `block`.
+/// Whether `tile` is computed elementwise from a `tt.dot` in `block`.
 static bool followsProduct(Value tile, Block *block, int depth = kSearchDepth) {
   Operation *op = tile.getDefiningOp();
   if (!op || op->getBlock() != block || depth == 0)
@@ -27,7 +27,8 @@ static bool followsProduct(Value tile, Block *block, int depth = kSearchDepth) {
          });
 }
 
-/// Computes `mask` again at the builder, so that other paths need not.
+/// Recomputes `mask` at the insertion point, so that the other branch need not
+/// compute it.
 static void recompute(Builder &b, Value mask, Block *block, IRMapping &copies,
                       int depth = kSearchDepth) {
   Operation *op = mask.getDefiningOp();
@@ -39,8 +40,9 @@ static void recompute(Builder &b, Value mask, Block *block, IRMapping &copies,
   b.clone(*op, copies);
 }
 
-/// The operation whose result is the masked product: `select` itself, or the
-/// one that adds its choice between two constants to a product. Or null.
+/// The operation that yields the masked result of a dot: `select` itself, or,
+/// if `select` chooses between two constants, the addition of it to the dot's
+/// result. Null if there is none.
 static Operation *findMasked(arith::SelectOp select) {
   Block *block = select->getBlock();
   if (followsProduct(select.getTrueValue(), block))
@@ -98,7 +100,8 @@ struct SkipFullSelects : impl::SkipFullSelectsBase<SkipFullSelects> {
         if (Operation *masked = findMasked(select))
           found.push_back({select, masked});
     });
-    // A sum may hold two selections, and is gone after the first.
+    // Both operands of an addition may be selects, and rewriting the first
+    // erases the addition.
     llvm::SmallPtrSet<Operation *, 4> done;
     for (auto [select, masked] : found)
       if (done.insert(masked).second && skipWhenFull(select, masked))

@@ -11,15 +11,17 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_SPECIALIZEALIGNMENT
 #include "Passes.h.inc"
 
-/// Whether `mask` is the edge of a flat array, which few programs meet.
+/// Whether `mask` is the bounds check of a 1-D array, which masks elements off
+/// in only a few programs.
 static bool isEdgeOfGrid(Value mask) {
   return mask && getShape(mask).size() == 1 &&
          dependsOn(mask, llvm::IsaPred<tt::ProgramIdOp>);
 }
 
 namespace {
-/// Triton finds runs in the result of a signed division as if no dividend were
-/// negative. It may only find more of them where the launcher checks that.
+/// Triton's AxisInfo treats a signed division as if no dividend were negative.
+/// A new divisibility hint may only strengthen its result for a division whose
+/// dividend the launcher checks.
 class SignedDivisions {
 public:
   SignedDivisions(tt::FuncOp kernel, bool mayCheck)
@@ -75,7 +77,8 @@ struct SpecializeAlignment
     : impl::SpecializeAlignmentBase<SpecializeAlignment> {
   using Base::Base;
 
-  /// Lowers each of `useful` as far as it goes without narrowing an access.
+  /// Makes each divisor in `useful` as small as it can be without narrowing an
+  /// access.
   SmallVector<int64_t> findUseful(tt::FuncOp kernel,
                                   SmallVector<int64_t> useful,
                                   function_ref<bool(Operation *)> countsMask) {
@@ -115,7 +118,7 @@ struct SpecializeAlignment
     SignedDivisions divisions(kernel, checksSigns);
     divisions.withhold(open);
 
-    // The length of a flat array is left to `version-full-tiles`, which serves
+    // The length of a 1-D array is left to `version-full-tiles`, which serves
     // every length with one kernel.
     auto isUseful = [](int64_t divisor) { return divisor > 1; };
     SmallVector<int64_t> useful = findUseful(

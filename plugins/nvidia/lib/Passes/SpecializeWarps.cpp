@@ -10,8 +10,9 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_SPECIALIZEWARPS
 #include "Passes.h.inc"
 
-/// Marks where the warps part, by a constant zero. Before it is only the wait
-/// for the previous kernel, which every warp's accesses must follow.
+/// Inserts a constant zero to mark where the producer and the consumers split.
+/// Only the `griddepcontrol.wait` for the previous kernel stays before it, as
+/// every warp's accesses must follow that.
 static Operation *markStart(Block &body) {
   auto b = Builder::atBlockBegin(body.front().getLoc(), &body);
   Operation *start = arith::ConstantOp::create(b, b.getI32IntegerAttr(0));
@@ -59,7 +60,8 @@ static Values createRings(Builder &b, Schedule &schedule) {
   return allocations;
 }
 
-/// Gives `region` arguments for what it uses from outside, and returns that.
+/// Turns the values that `region` captures into block arguments, and returns
+/// those values.
 static Values isolate(Region &region) {
   SetVector<Value> outside;
   getUsedValuesDefinedAbove(region, outside);
@@ -77,8 +79,8 @@ static Values isolate(Region &region) {
   return captures;
 }
 
-/// Whether a producer would only start the copies that Triton's pipeline
-/// starts, and have no next tile to run ahead to.
+/// Whether a producer would only issue the copies that Triton's pipeliner
+/// issues too, with no next output tile whose loads it could start early.
 static bool isAsGoodWithout(const Schedule &schedule) {
   return !worksBetweenDots(schedule) &&
          llvm::all_of(schedule.feeds, [&](const Feed &feed) {
@@ -122,7 +124,8 @@ struct SpecializeWarps : impl::SpecializeWarpsBase<SpecializeWarps> {
   }
 
   void split(Schedule &schedule, const Resources &resources, Operation *start) {
-    // The counters have replaced loops and branches.
+    // Adding the counters has replaced the `scf` operations, so the slice and
+    // the gates are computed again.
     Slice slice = *findSlice(schedule);
     Gates gates = *findGates(schedule, slice);
     Block &body = schedule.getBody();
@@ -186,7 +189,7 @@ struct SpecializeWarps : impl::SpecializeWarpsBase<SpecializeWarps> {
         !functions.front().getRegion(0).hasOneBlock())
       return;
     Schedule schedule{&functions.front(), warps.getInt()};
-    // This has made Triton print the generic form.
+    // This attribute's only purpose was to make Triton print the generic form.
     schedule.kernel->removeAttr("ttg.target");
     if (!findFeeds(schedule))
       return;

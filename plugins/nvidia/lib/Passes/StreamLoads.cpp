@@ -12,14 +12,15 @@ namespace flagtree::nvidia {
 #include "Passes.h.inc"
 
 static constexpr int64_t kRegisterFile = 64 << 10;
-/// Copies of a longer body would cost more to compile than they gain.
+/// Unrolling a longer body would cost more compile time than it gains.
 static constexpr int64_t kMostCopiedOperations = 600;
-/// No iteration further ahead is looked at.
+/// The greatest prefetch distance, in iterations.
 static constexpr int64_t kMostAhead = 64;
 /// With more threads in the grid, the memory is busy without prefetches, and
 /// they only slow it down.
 static constexpr int64_t kMostThreadsToPrefetch = 64 << 10;
-/// Wider blocks exceed that as soon as every multiprocessor has one.
+/// Larger thread blocks exceed that limit as soon as every multiprocessor has
+/// one.
 static constexpr int64_t kWidestBlockToPrefetch = 256;
 /// A shorter prefetch is not worth its instructions.
 static constexpr int64_t kLeastPrefetchBytes = 1024;
@@ -30,7 +31,7 @@ struct Access {
   Operation *op;
   /// The addresses of its first and last byte, where `guard` holds. Or null.
   Value first = {}, last = {}, guard = {};
-  /// Set if the access is faster without its mask: whether it can do without.
+  /// Whether the mask is all true. Set only if the access is faster unmasked.
   Value isFull = {};
 };
 
@@ -75,7 +76,8 @@ static void hoistInvariantScalars(scf::ForOp loop) {
       op.moveBefore(loop);
 }
 
-/// By how much each iteration moves the scalar `carried`, if always the same.
+/// What each iteration adds to the loop-carried scalar `carried`, if that is
+/// loop-invariant.
 Value Stream::getAdvance(Value carried) {
   if (carried == loop.getInductionVar())
     return loop.getStep();
@@ -151,7 +153,8 @@ Stream::Stream(scf::ForOp loop, const Alignment &alignment, int64_t threads)
   }
 }
 
-/// The loop's index and carried scalars, `iterations` after they are `now`.
+/// The induction variable and the loop-carried scalars, `iterations` iterations
+/// after they have the values `now`.
 IRMapping Stream::lookAhead(ValueRange now, Expr iterations) {
   IRMapping ahead;
   for (auto [argument, value] :
@@ -169,7 +172,7 @@ IRMapping Stream::lookAhead(ValueRange now, Expr iterations) {
   return ahead;
 }
 
-/// Whether the loop runs for so many iterations after the one at `index`.
+/// Whether the loop runs `iterations` more iterations after the one at `index`.
 Expr Stream::reaches(Expr index, Expr iterations) {
   Expr left = index.like(loop.getUpperBound()) - index,
        step = index.like(loop.getStep());
@@ -187,14 +190,16 @@ Value Stream::copyAhead(Value value, IRMapping &copies) {
   return copies.lookupOrDefault(value);
 }
 
-/// Null if a load and a store that it would pass cannot be compared.
+/// The condition under which the next `count` iterations may issue their loads
+/// first. Null if a load would move above a store whose addresses cannot be
+/// compared with its own.
 Value Stream::checkBatch(ValueRange now, int64_t count) {
   auto isUndescribed = [](const Access &access) { return !access.first; };
   if (!stores.empty() && (llvm::any_of(stores, isUndescribed) ||
                           llvm::any_of(loads, isUndescribed)))
     return {};
   Expr holds = reaches({b, now[0]}, i32(b, count - 1));
-  // All that each store has covered so far.
+  // For each store, the range of addresses that it has written so far.
   SmallVector<std::optional<std::pair<Expr, Expr>>> written(stores.size());
   for (int64_t iteration = 0; iteration < count; ++iteration) {
     IRMapping ahead = lookAhead(now, i32(b, iteration));
@@ -277,7 +282,7 @@ bool Stream::takeInBatches(int64_t count, int64_t prefetchBytes) {
   return true;
 }
 
-/// Asks for the tiles of `count` iterations that lie `distanceBytes` ahead.
+/// Prefetches into L2 the tiles of `count` iterations, `distanceBytes` ahead.
 bool Stream::emitPrefetch(ValueRange now, int64_t count,
                           int64_t distanceBytes) {
   bool isAny = false;
@@ -344,7 +349,8 @@ namespace {
 struct StreamLoads : impl::StreamLoadsBase<StreamLoads> {
   using Base::Base;
 
-  /// Triton then reduces across threads only after the loop, but not in a copy.
+  /// Triton moves the cross-thread part of such a reduction out of the loop,
+  /// but would not do so in the unrolled copy.
   static bool reducesLoadAlongAxis(Operation *op) {
     return isa<tt::ReduceOp>(op) && isTile(op->getResult(0)) &&
            op->getOperand(0).getDefiningOp<tt::LoadOp>();
@@ -367,7 +373,7 @@ struct StreamLoads : impl::StreamLoadsBase<StreamLoads> {
     Stream stream(loop, alignment, threads);
     if (!stream.hasLoads())
       return false;
-    // A quarter of what a thread may have.
+    // At most a quarter of the registers that a thread can have.
     int64_t budget = std::min<int64_t>(registers, kRegisterFile / threads / 4);
     int64_t count = llvm::bit_floor(uint64_t(
         std::min({budget / stream.countRegisters(),
@@ -382,7 +388,7 @@ struct StreamLoads : impl::StreamLoadsBase<StreamLoads> {
     tt::FuncOp kernel = findKernel(getOperation());
     if (!kernel || holdsScheduledCode(kernel) || !holdsAny(kernel, isCandidate))
       return;
-    // Loops keep their own form unless something is gained.
+    // Work on a copy, so that loops stay unchanged unless one is rewritten.
     auto copy = cast<tt::FuncOp>(OpBuilder(kernel).clone(*kernel));
     scalarizeAdvances(copy);
     copy.walk(hoistInvariantScalars);

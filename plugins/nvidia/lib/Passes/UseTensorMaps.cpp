@@ -12,15 +12,17 @@ namespace flagtree::nvidia {
 #define GEN_PASS_DEF_USETENSORMAPS
 #include "Passes.h.inc"
 
-/// Smaller tiles and shorter rows are no faster than with plain copies.
+/// For smaller tiles and shorter rows, TMA is no faster than plain copies.
 static constexpr int64_t kLeastTileBytes = 2048, kLeastRowBytes = 32;
-/// Nor, in Triton's pipeline, is a loop that loads no more than this at a time.
+/// With Triton's pipeliner, TMA is no faster either in a loop that loads at
+/// most this much in an iteration.
 static constexpr int64_t kLightIterationBytes = 16 << 10;
-/// A stored tile needs a buffer of its own, beside this many stages.
+/// A TMA store needs its own buffer in shared memory, which must fit beside
+/// this many pipeline stages.
 static constexpr int64_t kStagesBesideStore = 4;
 static constexpr int64_t kMostBoxRows = 256;
 
-/// The dimension of `tile` that dots sum over, if only dots use it.
+/// The K dimension of `tile`, which dots sum over, if only dots use it.
 static std::optional<size_t> findDepth(Value tile) {
   std::optional<size_t> depth;
   for (OpOperand &use : tile.getUses()) {
@@ -49,8 +51,9 @@ static bool isOperandLoad(tt::LoadOp load) {
           matchPattern(other, m_Zero()));
 }
 
-/// The loads in loops that feed dots. TMA is not ordered with the kernel's own
-/// writes, so these come before all of them, unless our schedule orders them.
+/// The loads in loops whose results are operands of dots. TMA is not ordered
+/// with the kernel's own writes, so a load must precede all writes, unless the
+/// Hopper schedule orders them.
 static SmallVector<Operation *> findOperandLoads(tt::FuncOp kernel) {
   SmallVector<Operation *> loads;
   bool followsWrite = false;
@@ -88,7 +91,7 @@ static bool isLast(tt::StoreOp store) {
   return true;
 }
 
-/// The last stores of what a loop around a dot has computed.
+/// The stores that end a program and write the result of a loop with a dot.
 static SmallVector<Operation *> findResultStores(tt::FuncOp kernel) {
   SmallVector<Operation *> stores;
   kernel.walk([&](tt::StoreOp store) {
@@ -101,7 +104,7 @@ static SmallVector<Operation *> findResultStores(tt::FuncOp kernel) {
       loop.walk([&](tt::LoadOp load) {
         loaded += isOperandLoad(load) ? countBytes(load) : 0;
       });
-      // Beside a second dot, an operand stays in shared memory too.
+      // With a second dot, one of the operands stays in shared memory too.
       if (llvm::hasSingleElement(loop.getOps<tt::DotOp>()) &&
           countBytes(tile) + kStagesBesideStore * loaded <= kSharedBytes)
         return stores.push_back(store);
@@ -231,7 +234,7 @@ struct UseTensorMaps : impl::UseTensorMapsBase<UseTensorMaps> {
     if (!kernel || (isScheduledByHand(kernel) && !isSchedulable(kernel)) ||
         findOperandLoads(kernel).empty())
       return;
-    // Loops keep their own form unless something is gained.
+    // Work on a copy, so that loops stay unchanged unless one is rewritten.
     auto copy = cast<tt::FuncOp>(OpBuilder(kernel).clone(*kernel));
     (rewrite(copy) ? kernel : copy).erase();
   }

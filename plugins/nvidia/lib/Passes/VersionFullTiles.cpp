@@ -16,11 +16,11 @@ namespace flagtree::nvidia {
 #include "Passes.h.inc"
 
 namespace {
-/// An access that its mask makes narrow.
+/// An access that could be vectorised more widely without its mask.
 struct Candidate {
   Operation *access;
   Value mask;
-  /// Holds if the whole mask does. Computed just before the access.
+  /// True if every element of the mask is. Computed just before the access.
   Value isFull;
 };
 } // namespace
@@ -39,8 +39,8 @@ examine(Operation *op, const Alignment &alignment, int64_t threads) {
   return Candidate{op, getMask(op), *isFull};
 }
 
-/// Whether all masks of `candidates` hold that can be checked at the builder.
-/// Those are added to `masks`.
+/// The condition that the masks of `candidates` are all true. It covers the
+/// masks that can be checked at the insertion point, and adds them to `masks`.
 static Expr checkMasks(Builder &b, ArrayRef<Candidate> candidates,
                        IRMapping &hoisted, SetVector<Value> &masks) {
   Expr allFull = boolean(b, true);
@@ -62,7 +62,7 @@ static void dropTrueMasks(Block &block) {
   });
 }
 
-/// Fills `full` with a copy of `ragged` in which `masks` hold.
+/// Fills `full` with a copy of `ragged` that assumes `masks` to be all true.
 static void copyUnmasked(Block &ragged, Block &full, ArrayRef<Value> masks,
                          IRMapping &copies) {
   auto b = Builder::atBlockEnd(full.getParentOp()->getLoc(), &full);
@@ -72,7 +72,8 @@ static void copyUnmasked(Block &ragged, Block &full, ArrayRef<Value> masks,
   for (Value mask : masks)
     copies.lookupOrDefault(mask).replaceUsesWithIf(
         Expr::constant(b, mask.getType(), true), [&](OpOperand &use) {
-          // Without a selection between them, floats may be rounded once.
+          // Selects of floats stay. Without one between them, two operations
+          // may be fused and rounded only once.
           auto select = dyn_cast<arith::SelectOp>(use.getOwner());
           return (select ? !isFloat(select) : isTileAccess(use.getOwner())) &&
                  full.findAncestorOpInBlock(*use.getOwner());
@@ -80,8 +81,9 @@ static void copyUnmasked(Block &ragged, Block &full, ArrayRef<Value> masks,
   dropTrueMasks(full);
 }
 
-/// Puts a copy without masks before `loop`, to take its steps up to the first
-/// ragged one, if any of `candidates` can be checked at the start of a step.
+/// Inserts an unmasked copy before `loop`, which runs the iterations up to the
+/// first with a partly false mask. That needs one of `candidates` whose mask
+/// can be checked at the start of an iteration.
 static bool splitTail(scf::ForOp loop, ArrayRef<Candidate> candidates) {
   Builder b(loop.getLoc(), loop);
   SetVector<Value> masks;
@@ -106,8 +108,9 @@ static bool splitTail(scf::ForOp loop, ArrayRef<Candidate> candidates) {
   return true;
 }
 
-/// Versions `first` and the rest of its block, on as many `candidates` as can
-/// be checked beforehand. Returns the version without their masks, or null.
+/// Wraps `first` and the rest of its block in an `scf.if` on the masks of those
+/// `candidates` that can be checked before it. Returns the unmasked branch, or
+/// null.
 static Block *versionFrom(Operation *first, ArrayRef<Candidate> candidates) {
   Block *block = first->getBlock();
   auto tail = llvm::make_range(first->getIterator(), std::prev(block->end()));
@@ -175,8 +178,8 @@ struct VersionFullTiles : impl::VersionFullTilesBase<VersionFullTiles> {
     alignment.reset();
   }
 
-  /// Each block is versioned once, and ragged versions never again, so code
-  /// grows at most with the depth of nesting.
+  /// Each block is versioned once, and its masked version never again, so the
+  /// code grows at most with the depth of nesting.
   void visit(Block &block) {
     SmallVector<Candidate> candidates = findCandidates(block);
     if (candidates.empty())
@@ -200,7 +203,8 @@ struct VersionFullTiles : impl::VersionFullTilesBase<VersionFullTiles> {
           (isa<scf::ForOp, scf::WhileOp>(op) && !holdsScheduledCode(&op));
       if (&op == skipped || !canHoldBranch)
         continue;
-      // A branch that yields tiles would convert their layout at every step.
+      // An `scf.if` that yields tiles would convert their layout in every
+      // iteration.
       auto loop = dyn_cast<scf::ForOp>(op);
       if (splitsLoops && loop && !loop.getUnsignedCmp() &&
           llvm::any_of(loop.getResults(), isTile) &&

@@ -1,4 +1,5 @@
-// What the passes share that run a copy of some code under a condition.
+// Helpers for the passes that version code: they add a faster copy of it, which
+// runs under a run-time condition.
 
 #ifndef FLAGTREE_NVIDIA_PASSES_VERSIONING_H
 #define FLAGTREE_NVIDIA_PASSES_VERSIONING_H
@@ -10,21 +11,23 @@
 
 namespace flagtree::nvidia {
 
-/// `scalar` as it can be computed at the builder's insertion point, or null.
+/// Returns `scalar` at the builder's insertion point, cloning the operations
+/// that compute it if need be. Returns null if they cannot be cloned.
 mlir::Value hoist(mlir::OpBuilder &b, mlir::Value scalar,
                   mlir::IRMapping &copies, int depth = 256);
 
 /// The same condition, which no later pass can fold.
 Expr makeOpaque(Expr condition);
 
-/// Keeps LLVM from learning anything from a branch on `condition`, if the
-/// kernel selects floats. It would drop selections, and fuse what they
-/// separate.
+/// Makes `condition` opaque if the kernel has an `arith.select` of floats. LLVM
+/// would otherwise use the branch to remove a select, and then fuse the
+/// operations on either side of it, which changes their rounding.
 Expr hide(Expr condition);
 
-/// Puts a loop before `loop` that takes its first iterations. Its arguments are
-/// the index and the carried values, and `loop` goes on from its results. Its
-/// condition is true, and its body is empty.
+/// Inserts an `scf.while` before `loop`, to run its first iterations. Its
+/// arguments are the induction variable and the loop-carried values, and `loop`
+/// continues from its results. Its condition is true and its body is empty, for
+/// the caller to fill in.
 mlir::scf::WhileOp createHead(mlir::scf::ForOp loop);
 void eraseHead(mlir::scf::WhileOp head, mlir::scf::ForOp loop);
 

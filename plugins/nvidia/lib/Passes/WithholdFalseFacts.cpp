@@ -17,7 +17,7 @@ namespace flagtree::nvidia {
 static constexpr int64_t kLongestRun = 1 << 20;
 
 namespace {
-/// What holds for an operation along one dimension.
+/// The AxisInfo of an operation's result and operands along one dimension.
 struct Axis {
   int64_t size;
   Runs result;
@@ -25,7 +25,7 @@ struct Axis {
 };
 } // namespace
 
-/// Triton lets counting runs through any cast.
+/// Triton keeps contiguity through any cast, even one that destroys it.
 static bool castBreaksRun(Operation *op, const Axis &axis) {
   Runs source = axis.operands[0];
   if (isa<tt::BitcastOp>(op))
@@ -37,7 +37,7 @@ static bool castBreaksRun(Operation *op, const Axis &axis) {
   return source.counting > half && source.divisor > half;
 }
 
-/// Triton overlooks `other`.
+/// Triton ignores `other` when it derives the constancy of a masked load.
 static bool fillerBreaksRun(Operation *op, const Axis &axis) {
   auto load = dyn_cast<tt::LoadOp>(op);
   return load && load.getOther() &&
@@ -47,8 +47,8 @@ static bool fillerBreaksRun(Operation *op, const Axis &axis) {
              std::min(axis.operands[0].constant, axis.operands[1].constant);
 }
 
-/// Whether Triton loses a counting run, and takes the divisor of its first
-/// element for that of all.
+/// Whether `op` breaks up a contiguous run, and Triton takes the divisibility
+/// of the run's first element for that of every element.
 static bool overratesDivisor(Operation *op, const Axis &axis) {
   ArrayRef<Runs> operands = axis.operands;
   if (isa<ShLIOp>(op) && !matchPattern(op->getOperand(1), m_Constant()))
@@ -72,7 +72,8 @@ static bool trustsSign(Operation *op, const Axis &axis) {
          mayShiftBelowZero(op->getOperand(0));
 }
 
-/// The program's own hints stay.
+/// Sets the hints named in `facts` to their weakest values, unless the kernel
+/// has set them itself.
 static void withhold(Operation *op, ArrayRef<StringRef> facts) {
   Value result = op->getResult(0);
   for (StringRef fact : facts) {
@@ -96,7 +97,8 @@ static SmallVector<Axis> describe(Operation *op, const Alignment &alignment) {
   return axes;
 }
 
-/// Triton refuses to copy a vector that it no longer knows of.
+/// Narrows `flagtree.vector` to what the weakened hints allow, as Triton
+/// refuses an asynchronous copy that is wider than AxisInfo can prove.
 static void narrowVectors(tt::FuncOp function) {
   Alignment alignment(function);
   function.walk([&](tt::LoadOp load) {

@@ -12,7 +12,8 @@ static Interval getAnything(int64_t bits) {
                    : Interval{llvm::minIntN(bits), llvm::maxIntN(bits)};
 }
 
-/// The hull of `ends`, or anything if the kernel's arithmetic could wrap.
+/// The smallest interval that contains `ends`, or the type's whole range if the
+/// kernel's arithmetic could overflow.
 static Interval enclose(int64_t bits, std::initializer_list<Wide> ends) {
   auto [least, greatest] = std::minmax(ends);
   Interval all = getAnything(bits);

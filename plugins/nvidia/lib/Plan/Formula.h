@@ -1,5 +1,6 @@
-// Scalar code of a kernel, in a form that the launcher evaluates on intervals:
-// one pass bounds each value over all programs and all steps of their loops.
+// A kernel's scalar integer arithmetic, as a list of instructions that the
+// launcher evaluates with interval arithmetic. One evaluation bounds each value
+// over all programs of the grid and all iterations of their loops.
 
 #ifndef FLAGTREE_NVIDIA_PLAN_FORMULA_H
 #define FLAGTREE_NVIDIA_PLAN_FORMULA_H
@@ -17,17 +18,21 @@ struct Interval {
   int64_t least, greatest;
 };
 
-/// Operands are the indices of earlier steps, unless a comment says otherwise.
+/// One instruction, in SSA form. Its operands are the indices of earlier
+/// instructions, unless a comment says otherwise.
 struct Step {
   enum Kind : int64_t {
-    /// The operand is the number, the argument's index, or the axis.
+    /// The operand of these four is a literal: the constant's value, the index
+    /// of the kernel argument, or the grid axis.
     Constant,
     Argument,
     ProgramId,
     ProgramCount,
-    /// Anything from the first operand up to, but not including, the second.
+    /// A loop's induction variable: any value from the first operand up to, but
+    /// not including, the second.
     Below,
-    /// A sum of fewer values from the first operand than the second counts.
+    /// What a loop has added to a loop-carried value so far. The first operand
+    /// is the increment, and the second is the trip count.
     Repeated,
     Add,
     Sub,
@@ -42,7 +47,7 @@ struct Step {
     Less,
     Equal,
     Select,
-    /// The same number in another width. One that does not fit may be anything.
+    /// An integer cast. If the value does not fit, the result is unbounded.
     Convert,
   };
   static constexpr llvm::StringLiteral kNames[] = {

@@ -75,7 +75,8 @@ LaunchPlan::Index LaunchPlan::translateArgument(BlockArgument argument) {
   Index lower = translate(loop.getLowerBound()),
         upper = translate(loop.getUpperBound()),
         step = translate(loop.getStep());
-  // The index must move up, and never wrap. Otherwise it may be anything.
+  // The induction variable must increase and never overflow. Otherwise the
+  // value is unbounded.
   int64_t indexBits = getElementBits(loop.getStep().getType());
   Index zero = addLeaf(Step::Constant, 64, 0),
         span = add(Step::Sub, indexBits,
@@ -146,7 +147,8 @@ LaunchPlan::Index LaunchPlan::translateOperation(Operation *op) {
   auto kind = kinds.find(op->getName().stripDialect());
   if (!isa<ArithDialect>(op->getDialect()) || kind == kinds.end())
     return std::nullopt;
-  // Booleans are kept as 0 and 1, which only these treat as the kernel does.
+  // Booleans are represented as 0 and 1. Only these operations then give the
+  // same result as on `i1`.
   bool isBoolean = op->getOperand(0).getType().isInteger(1);
   if (!isa<AndIOp, OrIOp, XOrIOp, SelectOp>(op) &&
       isBoolean != isa<ExtUIOp>(op))

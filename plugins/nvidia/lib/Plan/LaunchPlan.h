@@ -1,4 +1,5 @@
-// How passes add to the launch plan: conditions to check, and arguments to add.
+// The launch plan is what the launcher does for a kernel before each launch.
+// Passes use this interface to add conditions to check and arguments to append.
 
 #ifndef FLAGTREE_NVIDIA_PLAN_LAUNCHPLAN_H
 #define FLAGTREE_NVIDIA_PLAN_LAUNCHPLAN_H
@@ -13,8 +14,9 @@ namespace flagtree::nvidia {
 
 constexpr llvm::StringLiteral kRewrittenAttr = "flagtree.rewritten";
 
-/// Says that a pass has changed the module around `op`, as the switch `name`
-/// allows. Otherwise Triton keeps its own.
+/// Records that a pass has changed the module that contains `op`. `name` is the
+/// switch that enables the pass. If no pass calls this, Triton keeps its own
+/// module.
 void recordRewrite(mlir::Operation *op, llvm::StringRef name);
 
 using NamedNumbers = llvm::ArrayRef<std::pair<llvm::StringRef, int64_t>>;
@@ -33,17 +35,21 @@ public:
 
   /// Whether the launcher can bound `scalar`: it does not depend on memory.
   bool canBound(mlir::Value scalar) { return translate(scalar).has_value(); }
-  /// Whether `scalar` is the same throughout a launch, and so known exactly.
+  /// Whether `scalar` has one value in all programs and iterations of a launch,
+  /// so that the launcher knows it exactly.
   bool isFixed(mlir::Value scalar);
 
-  /// Has the launcher bound `scalar`, and returns the index of its step.
+  /// Makes the launcher compute bounds for `scalar`, and returns the index of
+  /// its instruction in `Plan::steps`.
   int64_t record(mlir::Value scalar) { return recordStep(*translate(scalar)); }
 
-  /// Launches where `condition` may fail anywhere get another kernel.
+  /// Makes the launcher check `condition`. If it may be false in any program or
+  /// iteration, the launch uses another variant of the kernel.
   void require(mlir::Value condition);
 
-  /// Adds an argument of `type`, made of the fixed `scalar`. A tensor map also
-  /// needs the fields of its `window`.
+  /// Appends a kernel argument of `type`, which the launcher computes from
+  /// `scalar`. That must satisfy `isFixed`. A tensor map also needs the fields
+  /// of its `WindowLayout`.
   mlir::Value derive(AddedArgument::Kind kind, mlir::Type type,
                      mlir::Value scalar, NamedNumbers window = {});
 
@@ -52,7 +58,7 @@ private:
   struct Node {
     Step step;
     bool isFixed;
-    /// Its place among the recorded steps.
+    /// Its index in `Plan::steps`, once it is recorded.
     Index recorded = {};
   };
 

@@ -1,5 +1,6 @@
-// What a kernel's passes ask of its launcher. They record these fields as facts
-// of the same names, which reach the launcher through the kernel's metadata.
+// What a kernel's passes ask of its launcher. They record these fields under
+// the same names in the module attribute `flagtree.facts`, which reaches the
+// launcher through the kernel's metadata.
 
 #ifndef FLAGTREE_NVIDIA_PLAN_PLAN_H
 #define FLAGTREE_NVIDIA_PLAN_PLAN_H
@@ -18,20 +19,23 @@ struct DivisorField {
   int64_t assumed;
 };
 
-/// A tensor map views all memory through a window of one tile. Its two outer
-/// coordinates, of `kWindowIndexBits` each, count steps of 16 bytes.
+/// Our tensor maps (TMA descriptors) have four dimensions. The inner two are a
+/// window with the shape of one tile. The outer two, of `kWindowIndexBits`
+/// each, together give the window's address in units of 16 bytes.
 constexpr int kWindowStepBits = 4, kWindowIndexBits = 30;
 
 struct WindowLayout {
   /// The index of the pointer argument at which the map starts.
   int64_t pointer;
   uint64_t rows, columns;
-  /// Triton chooses the rest. It copies a large tile in several boxes.
+  /// Triton chooses the remaining fields. It splits a large tile into several
+  /// TMA boxes, and copies each with its own instruction.
   int dataType, swizzle;
   uint32_t boxRows, boxColumns;
 };
 
-/// An argument that the launcher adds, made of the value of a step.
+/// A kernel argument that the launcher appends. It is computed from the value
+/// of the instruction with the index `step`.
 struct AddedArgument {
   enum Kind { Number, Multiplier, Shift, TensorMap };
   static constexpr llvm::StringLiteral kNames[] = {"number", "multiplier",
@@ -44,19 +48,20 @@ struct AddedArgument {
 struct Plan {
   std::vector<DivisorField> divisors;
   std::vector<Step> steps;
-  /// The steps that must be true throughout a launch.
+  /// The indices of the instructions that must be true throughout a launch.
   std::vector<int64_t> conditions;
   std::vector<AddedArgument> arguments;
   /// Set if the kernel is prepared for programmatic dependent launch.
   std::optional<bool> releasesEarly;
-  /// If not 0, the kernel loops over the grid's programs, and is launched with
-  /// at most this many blocks for each multiprocessor.
+  /// If not 0, the kernel is persistent: it loops over the grid's programs, and
+  /// is launched with at most this many thread blocks for each multiprocessor.
   int64_t blocksPerCore = 0;
-  /// If this step is set and false, each program has its own block after all.
+  /// The index of an instruction. If that is false in a launch, a persistent
+  /// kernel gets one thread block for each program after all.
   std::optional<int64_t> sharesBlocks;
 };
 
-/// A larger grid runs too long to gain from an early start.
+/// A larger grid runs too long to gain from programmatic dependent launch.
 constexpr uint64_t kMostProgramsForOverlap = 1024;
 
 } // namespace flagtree::nvidia

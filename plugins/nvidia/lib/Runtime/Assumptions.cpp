@@ -5,7 +5,7 @@
 
 namespace flagtree::nvidia {
 
-/// A full cache starts again.
+/// A cache that reaches this size is cleared.
 static constexpr size_t kMaxCached = 1024;
 
 Assumptions::Assumptions(Plan given) : plan(std::move(given)) {

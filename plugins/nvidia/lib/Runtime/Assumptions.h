@@ -20,7 +20,8 @@ using Numbers = std::vector<int64_t>;
 /// One byte for each argument whose alignment matters.
 using Divisors = llvm::SmallString<16>;
 
-/// The added arguments of one launch. Slots point into `maps`.
+/// The appended arguments of one launch. `addresses` points into `maps` and
+/// `numbers`.
 struct Additions {
   llvm::SmallVector<void *, 8> addresses;
   llvm::SmallVector<TensorMap, 4> maps;
@@ -32,7 +33,7 @@ class Assumptions {
 public:
   explicit Assumptions(Plan plan);
 
-  /// What divides the arguments of `launch`, as far as it matters.
+  /// The divisibility of those arguments of `launch` whose alignment matters.
   Divisors findDivisors(const Launch &launch) const;
   const Plan &getPlan() const { return plan; }
   const Divisors &getDivisors() const { return assumed; }

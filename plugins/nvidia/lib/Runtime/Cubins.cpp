@@ -7,8 +7,9 @@
 
 namespace py = pybind11;
 
-/// `.nv.info` is a list of a format, a tag and two bytes. In this format they
-/// give the size of what follows: for these tags, a symbol and a number.
+/// Each entry of `.nv.info` has a format, a tag and two more bytes. In this
+/// format, those give the size of the payload that follows. For these tags, the
+/// payload is a symbol and a number.
 static constexpr uint8_t kSizedFormat = 4;
 static constexpr uint8_t kStackBytesTag = 0x12, kRegistersTag = 0x2f;
 

@@ -11,7 +11,8 @@ using namespace flagtree::nvidia;
 namespace py = pybind11;
 
 static constexpr uint32_t kMaxPortableCluster = 8;
-/// Every Triton kernel ends in pointers to global and to profiling scratch.
+/// The last two arguments of every Triton kernel are pointers to its global and
+/// its profiling scratch memory.
 static constexpr size_t kScratchArguments = 2;
 
 namespace {
@@ -65,7 +66,7 @@ private:
     uint64_t &known = reachable[address / 512 % reachable.size()];
     if (address == 0 || address == known)
       return address;
-    // Pinned host memory may have another one on the device.
+    // Pinned host memory may have a different address on the device.
     uint64_t located;
     Status status =
         cuda().cuPointerGetAttribute(&located, kPointerDeviceAddress, address);
@@ -149,13 +150,14 @@ private:
   int device;
   uint32_t threads, sharedBytes;
   Grid cluster;
-  /// For a kernel that loops over its programs, else 0.
+  /// The most thread blocks to launch for a persistent kernel, or else 0.
   uint64_t mostBlocks = 0;
   bool takesScratch;
   Overlap overlap;
-  /// The one for a dependent launch is the last.
+  /// The attribute for programmatic dependent launch is the last.
   std::vector<LaunchAttribute> attributes;
-  /// Addresses that the driver has accepted. Allocators hand them out again.
+  /// A cache of the addresses that the driver has accepted, as allocators reuse
+  /// them.
   std::array<uint64_t, 251> reachable{};
   Assumptions assumptions;
   llvm::StringMap<Variant> variants[2];

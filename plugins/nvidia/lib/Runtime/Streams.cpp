@@ -8,15 +8,15 @@
 
 namespace flagtree::nvidia {
 
-/// The null stream is the legacy one too.
+/// The null handle also means the legacy default stream.
 static constexpr Handle kLegacyStream = 1, kPerThreadStream = 2;
 
 namespace {
 struct Stream {
-  /// Held during a launch, so that the last one here is the driver's last.
+  /// Held during a launch, so that we and the driver see the same order.
   std::mutex launching;
   bool lastReleasesEarly = false;
-  /// The last capture that has such a kernel on this stream.
+  /// The last graph capture with a kernel on this stream that releases early.
   std::optional<uint64_t> releasingCapture;
 };
 
@@ -71,12 +71,14 @@ void launchInto(int device, Handle handle, Overlap overlap,
     streams.noteRelease(stream, *capture);
 
   if (overlap.wantedBy == Overlap::User)
-    // What a user's kernel does before it waits counts on stock's late release.
-    // In a graph, an event makes it follow another stream's kernel directly.
+    // A kernel with `launch_pdl=True` may do work before its wait that relies
+    // on the previous kernel releasing it late, as under stock Triton. In a
+    // graph, an event can make it follow another stream's kernel directly.
     launch(!stream.lastReleasesEarly &&
            !(capture && streams.releasesElsewhere(stream, *capture)));
   else
-    // A graph would get a kind of edge that older queries of it refuse.
+    // A captured graph would get a kind of edge that CUDA's older queries of
+    // graphs refuse.
     launch(overlap.wantedBy == Overlap::Us && !capture);
   stream.lastReleasesEarly = overlap.releasesEarly;
 }

@@ -10,9 +10,10 @@
 namespace flagtree::nvidia {
 
 struct Overlap {
-  /// Who would have the kernel start before the last one has ended.
+  /// Who asks for the kernel to start before the previous one has ended.
   enum { Nobody, Us, User } wantedBy;
-  /// Whether the kernel lets the next one start before it has written.
+  /// Whether the kernel runs `griddepcontrol.launch_dependents` before it has
+  /// written its results.
   bool releasesEarly;
 };
 

@@ -1,4 +1,4 @@
-// The descriptors of the tensor memory accelerator.
+// Tensor maps, the descriptors of the tensor memory accelerator (TMA).
 
 #include "Runtime/TensorMaps.h"
 #include "Runtime/Bindings.h"

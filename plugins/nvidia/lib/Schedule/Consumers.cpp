@@ -1,6 +1,7 @@
-// The kernel's own warps. They wait for each tile as late as they can, and for
-// each dot too. Nothing makes one warp group wait for another, so one's
-// elementwise work runs beside the other's dots.
+// The consumers, which are the kernel's original warps. They wait as late as
+// they can for each tile and for each asynchronous dot. Nothing makes one warp
+// group wait for another, so the elementwise work of one overlaps the dots of
+// the other.
 
 #include "Schedule/Schedule.h"
 #include "flagtree/Support/Queries.h"
@@ -19,8 +20,8 @@ static constexpr int64_t kLeastStagesToCarry = 4;
 
 static bool isDot(Operation *op) { return ttg::is(op, "ttng.warp_group_dot"); }
 
-/// Waits until at most `pending` dots run. Later users of `values` then depend
-/// on the wait.
+/// Waits until at most `pending` dots are still running. Later users of
+/// `values` then depend on the wait.
 static Operation *createWait(Builder &b, ValueRange values, int64_t pending) {
   Operation *wait =
       ttg::create(b, "ttng.warp_group_dot_wait", values.getTypes(), values,
@@ -43,10 +44,11 @@ Expr hasIterations(Builder &b, scf::ForOp loop) {
 }
 
 namespace {
-/// What reads one feed's buffer in an iteration.
+/// The operations that read one feed's slot in an iteration.
 struct Reading {
   const Feed *feed;
-  /// Operations of the loop's own block, which may hold the real readers.
+  /// Operations directly in the loop's body. The actual readers may be nested
+  /// in them.
   SetVector<Operation *> readers = {};
 };
 
@@ -144,6 +146,7 @@ void LoopConsumer::readFromRing(const Feed &feed) {
   readings.push_back(reading);
 }
 
+/// Whether the operands of `dot` in shared memory stay valid while it runs.
 /// Triton reuses any other buffer as soon as the dot has started.
 bool LoopConsumer::readsOnlyStableMemory(Operation *dot) const {
   return llvm::all_of(dot->getOperands(), [&](Value operand) {
@@ -153,7 +156,7 @@ bool LoopConsumer::readsOnlyStableMemory(Operation *dot) const {
   });
 }
 
-/// The last dots of the loop, as far as they can run on into the next
+/// The last dots of the loop's body that may still be running in the next
 /// iteration.
 SmallVector<Running> LoopConsumer::findCarried() const {
   SmallVector<Running> carried;
@@ -178,11 +181,11 @@ SmallVector<Running> LoopConsumer::findCarried() const {
   return carried;
 }
 
-/// Waits, at the builder, for the oldest `count` of the running dots.
+/// Inserts a wait for the oldest `count` of the running dots.
 void LoopConsumer::retire(size_t count) {
   if (count == 0)
     return;
-  // ptxas does not tell the last iteration's dots apart.
+  // ptxas does not distinguish between the dots of the previous iteration.
   while (count < running.size() && running[count].isFromLastIteration)
     ++count;
   SmallVector<Running> ended(running.begin(), running.begin() + count);
@@ -214,7 +217,7 @@ static bool setsOperand(Operation *op, Operation *dot) {
   return false;
 }
 
-/// Retires the dots whose results `op` needs, unless they are `exempt`.
+/// Waits for the dots whose results `op` needs, unless they are `exempt`.
 void LoopConsumer::waitForOperands(Operation *op, ArrayRef<Running> exempt) {
   size_t count = 0;
   for (auto [index, each] : llvm::enumerate(running)) {
@@ -249,7 +252,8 @@ void LoopConsumer::waitForDots(ArrayRef<Running> carried) {
       retire(running.size() - carried.size());
     if (!isDot(op))
       continue;
-    // Narrower results are unpacked as soon as the dot has started.
+    // Results of under 32 bits are unpacked as soon as the dot has started, so
+    // such a dot cannot be asynchronous.
     bool isWhole = getElementBits(op->getResultTypes()[0]) == 32;
     op->setAttr("isAsync", b.getBoolAttr(isWhole));
     running.push_back({op, op->getResult(0), false});
@@ -276,8 +280,9 @@ void LoopConsumer::releasePrevious(const Feed &feed, Value counter,
   ptx::arriveAsWarp(b, schedule.getSlot(feed, previous).empty, condition);
 }
 
-/// A warp group waits for its turn before the last dot, until the other has the
-/// next tile. If it still holds the previous one then, that takes three stages.
+/// Whether there are enough stages for `takeTurns`. A warp group waits before
+/// its last dot until the other group has the next tile. If it still holds the
+/// previous tile at that point, three stages are needed.
 bool LoopConsumer::leavesStageForTurns() const {
   return schedule.stages > 2 ||
          llvm::all_of(readings, [&](const Reading &reading) {
@@ -289,8 +294,8 @@ bool LoopConsumer::leavesStageForTurns() const {
          });
 }
 
-/// ptxas makes each dot wait for the last if the wait after the loop can be
-/// reached without entering it.
+/// Wraps the loop in an `scf.if`. ptxas serialises the dots if the wait after
+/// the loop can be reached without entering the loop.
 void LoopConsumer::skipIfEmpty() {
   b.setInsertionPoint(loop);
   auto branch =
@@ -321,8 +326,9 @@ void LoopConsumer::finishAfterLoop(ArrayRef<Running> carried) {
                       boolean(b, true));
 }
 
-/// Triton puts a barrier before the first read of a buffer that the consumers
-/// have written. In the loop, that would keep the warp groups in step.
+/// Triton inserts a barrier before the first read of shared memory that the
+/// consumers have written. Inside the loop, that would keep the warp groups in
+/// lockstep, so this puts one before the loop.
 void LoopConsumer::publishOperands() {
   if (!holdsAny(loop, [&](Operation *op) {
         return llvm::any_of(op->getOperands(), [&](Value operand) {
@@ -345,8 +351,9 @@ void LoopConsumer::run() {
   for (const Feed &feed : schedule.feeds)
     if (feed.getLoop() == loop)
       readFromRing(feed);
-  // A loop's only dot would hold two stages. With few, it is better to leave
-  // the tensor cores to another warp group meanwhile.
+  // A loop's only dot would hold two stages if it ran into the next iteration.
+  // With few stages, it is better to wait for it and let another warp group use
+  // the tensor cores meanwhile.
   bool isStarved =
       schedule.stages < kLeastStagesToCarry && schedule.residentGroups > 1 &&
       llvm::count_if(*loop.getBody(),

@@ -1,4 +1,4 @@
-// Which loads the producer takes over, and how it copies each.
+// Chooses the loads that the producer performs, and how it copies each.
 
 #include "Schedule/Marks.h"
 #include "Schedule/Schedule.h"
@@ -131,7 +131,8 @@ bool addToSlice(Slice &slice, const Feed &feed) {
          });
 }
 
-/// The first ring like `ring` that the loop of `feed` does not use yet.
+/// The first ring buffer of the same kind as `ring` that the loop of `feed`
+/// does not use yet.
 static size_t findRing(Schedule &schedule, const Feed &feed, const Ring &ring) {
   for (auto [index, other] : llvm::enumerate(schedule.rings))
     if (other.slot == ring.slot && other.copy == ring.copy &&
@@ -145,7 +146,7 @@ static size_t findRing(Schedule &schedule, const Feed &feed, const Ring &ring) {
 
 static bool addFeeds(Schedule &schedule, scf::ForOp loop) {
   Slice addresses(schedule.producerWarps);
-  // An index comes before the loads that use it.
+  // In reverse, because the load of an index precedes the loads that use it.
   SmallVector<std::pair<Feed, Ring>> found;
   for (Operation &op : llvm::reverse(*loop.getBody())) {
     if (!ttg::is(&op, "tt.load", "tt.descriptor_load") ||
@@ -178,9 +179,9 @@ static bool addFeeds(Schedule &schedule, scf::ForOp loop) {
   return true;
 }
 
-/// Whether `op` tells other threads or programs something, or hears from them.
+/// Whether `op` synchronises or communicates with other threads or programs.
 static bool synchronizes(Operation *op) {
-  // A barrier in assembly would count the producer's threads too.
+  // A barrier in inline PTX would count the producer's threads too.
   if (auto text = op->getAttrOfType<StringAttr>("asm_string"))
     return text.strref().contains("bar") || text.strref().contains("%ntid");
   StringRef name = op->getName().getStringRef();
@@ -191,8 +192,8 @@ static bool synchronizes(Operation *op) {
 }
 
 bool findFeeds(Schedule &schedule) {
-  // Each of the producer's threads signals a ring by itself, which takes
-  // bandwidth of shared memory from the dots.
+  // Without TMA, each producer thread arrives at the mbarrier separately, which
+  // takes bandwidth of shared memory from the dots.
   if (holdsAny(schedule.kernel, [](Operation *op) {
         return ttg::is(op, "tt.load") && isLarge(op) &&
                isa<scf::ForOp>(op->getParentOp()) &&

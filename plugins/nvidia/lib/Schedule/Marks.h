@@ -1,5 +1,5 @@
-// What passes on TTIR leave on operations for `specialize-warps`. Triton's
-// passes between them keep attributes that they do not know.
+// Attributes that our passes on TTIR set for `specialize-warps`. Triton's
+// passes in between keep attributes that they do not know.
 
 #ifndef FLAGTREE_NVIDIA_SCHEDULE_MARKS_H
 #define FLAGTREE_NVIDIA_SCHEDULE_MARKS_H
@@ -23,7 +23,8 @@ constexpr llvm::StringLiteral kLastStoreAttr = "flagtree.last";
 /// On the instructions that wait for the previous kernel of the stream.
 constexpr llvm::StringLiteral kLaunchWaitAttr = "flagtree.launch_wait";
 
-/// What a block of sm90 may have, less room for barriers.
+/// The shared memory that a thread block can have on sm90, less room for
+/// mbarriers.
 constexpr int64_t kSharedBytes = 226 << 10;
 
 } // namespace flagtree::nvidia

@@ -1,4 +1,5 @@
-// The warps that run ahead of the kernel, and fill its rings.
+// The producer: the warps that run ahead of the consumers and fill the ring
+// buffers.
 
 #include "Schedule/Marks.h"
 #include "Schedule/Schedule.h"
@@ -23,7 +24,7 @@ static bool mayFollow(Operation *later, Operation *earlier) {
   return false;
 }
 
-/// Whether `write` may replace an index or a length that `load` has read.
+/// Whether `write` may overwrite an index or a length that `load` has read.
 static bool mayReplace(Operation *write, Operation *load) {
   return write->getNumOperands() > 1 && mayFollow(write, load) &&
          getElementTypeOrSelf(write->getOperand(1)) ==
@@ -76,7 +77,7 @@ void createGate(Builder &b, const Schedule &schedule) {
                    ", " + Twine(warps * ptx::kWarpSize) + ";");
 }
 
-/// Computes `tile` again, from ranges that are moved by `zero`. Loads and
+/// Recomputes `tile`, with `zero` added to each `tt.make_range`. Loads and
 /// divisions are not repeated.
 static Value recompute(Builder &b, Value tile, Value zero, IRMapping &copies) {
   Operation *op = tile.getDefiningOp();
@@ -99,8 +100,8 @@ static Value recompute(Builder &b, Value tile, Value zero, IRMapping &copies) {
 static void copyTile(Builder &b, const Schedule &schedule, const Slice &slice,
                      const Feed &feed) {
   Copy copy = schedule.rings[feed.ring].copy;
-  // LLVM would keep every address in a register throughout the loop. It
-  // cannot tell that this is zero in each iteration.
+  // LLVM would hoist every address and keep it in a register throughout the
+  // loop. It cannot tell that this value is zero in each iteration.
   Expr counter(b, slice.lookup(feed.counter));
   Value zero = counter.unsignedShiftRight(16) << 16;
   IRMapping copies;
@@ -118,14 +119,15 @@ static void copyTile(Builder &b, const Schedule &schedule, const Slice &slice,
     tile.setType(ttg::withLayout(tile.getType(), feed.layout));
   }
   Slot slot = schedule.getSlot(feed, counter);
-  // A new barrier passes for one whose earlier phase has ended.
+  // On a new mbarrier, a wait for the previous phase returns at once, so every
+  // slot starts out empty.
   ptx::waitBarrier(b, slot.empty, slot.parity ^ 1);
   Value view = schedule.getView(feed, slot);
   if (copy == Copy::TensorMap) {
     ptx::loadTile(b, operands[0], ValueRange(operands).drop_front(), view,
                   slot.full);
   } else if (copy == Copy::Async) {
-    // Lanes that are masked off are filled with zeros.
+    // Elements that are masked off are filled with zeros.
     bool hasMask = operands.size() > 1;
     operands.resize(1 + hasMask);
     operands.insert(operands.begin() + 1, view);
@@ -155,7 +157,8 @@ void buildProducer(Builder &b, const Schedule &schedule, Slice &slice,
       createGate(b, schedule);
     for (const Feed &feed : schedule.feeds)
       if (feed.load == op)
-        // A warp that only watched a ring could miss a phase of its barriers.
+        // Only one warp handles a TMA load. Another that just waited on the
+        // mbarriers could miss one of their phases.
         createIf(b,
                  schedule.rings[feed.ring].copy == Copy::TensorMap
                      ? isFirstWarp

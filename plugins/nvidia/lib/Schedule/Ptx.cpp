@@ -29,7 +29,8 @@ Expr getThread(Builder &b) {
   return {b, createAssembly(b, "mov.u32 $0, %tid.x;", "=r", true, {})};
 }
 
-/// `value` as what Triton lowers it to. The cast then folds away.
+/// Casts `value` to the LLVM type that Triton lowers it to. The cast folds away
+/// in that lowering.
 static Value getLowered(Builder &b, Value value, Type lowered) {
   return UnrealizedConversionCastOp::create(b, lowered, value).getResult(0);
 }
@@ -66,8 +67,9 @@ void arriveAsWarp(Builder &b, Value barrier, Value condition) {
 
 void fenceShared(Builder &b) { emit(b, "fence.proxy.async.shared::cta;"); }
 
-/// Calls `copy` for each box of a tile, with the operands `$1` for its place in
-/// shared memory and `$2` for the tensor map, and the text of its coordinates.
+/// Calls `copy` for each TMA box of a tile. It gets the PTX operands, where
+/// `$1` is the box's address in shared memory and `$2` the tensor map, and the
+/// text of the box's coordinates.
 static void forEachBox(Builder &b, Value descriptor, ValueRange indices,
                        Value view,
                        function_ref<void(Values, std::string)> copy) {

@@ -1,5 +1,5 @@
-// The instructions by which a producer and its consumers meet. Triton's own
-// operations for them would make all consumer warps wait for each other.
+// The inline PTX that synchronises the producer with the consumers. Triton's
+// own operations for this would make all consumer warps wait for each other.
 
 #ifndef FLAGTREE_NVIDIA_SCHEDULE_PTX_H
 #define FLAGTREE_NVIDIA_SCHEDULE_PTX_H
@@ -21,14 +21,14 @@ Expr getAddress(Builder &b, mlir::Value view);
 void initBarrier(Builder &b, mlir::Value barrier, int64_t arrivals);
 /// Waits for the end of the phase of `barrier` that has `parity`.
 void waitBarrier(Builder &b, mlir::Value barrier, mlir::Value parity);
-/// One arrival for each warp, if `condition` holds.
+/// Arrives at `barrier` once for each warp, if `condition` holds.
 void arriveAsWarp(Builder &b, mlir::Value barrier, mlir::Value condition);
 
 /// Orders this thread's writes to shared memory with wgmma and TMA.
 void fenceShared(Builder &b);
 
-/// Starts the TMA load into `view`. One lane of the warp does so, and
-/// arrives at `barrier` when the data has.
+/// Starts a TMA load into `view`. One thread of the warp issues it, and
+/// `barrier` is signalled when the data has arrived.
 void loadTile(Builder &b, mlir::Value descriptor, mlir::ValueRange indices,
               mlir::Value view, mlir::Value barrier);
 /// Starts a TMA store. Only one thread may run this.

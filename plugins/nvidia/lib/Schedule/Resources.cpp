@@ -8,11 +8,12 @@ namespace flagtree::nvidia {
 
 static constexpr int64_t kRegisterFile = 64 << 10, kRegisterStep = 8,
                          kMostRegisters = 248, kLeastRegisters = 24;
-/// What the driver keeps of shared memory for each block, and our barriers.
+/// The shared memory that the driver reserves for each thread block, and that
+/// our mbarriers take.
 static constexpr int64_t kBlockOverheadBytes = 2 << 10;
 /// For addresses, counters and short vectors.
 static constexpr int64_t kScalarRegisters = 20, kMarginRegisters = 28;
-/// What ptxas wants beside the accumulator of the largest wgmma.
+/// The registers that ptxas needs beside the accumulator of the largest wgmma.
 static constexpr int64_t kInstructionRegisters = 32;
 static constexpr int64_t kMostStages = 6;
 static constexpr int64_t kMostDotColumns = 256;
@@ -28,8 +29,8 @@ static int64_t countBytes(Type type) {
              : 0;
 }
 
-/// The tiles that a loop carries, and the results of its other dots with their
-/// narrowed copies.
+/// Counts the loop-carried tiles, and the results of the loop's other dots
+/// together with their casts to narrower types.
 static int64_t estimateConsumerRegisters(const Schedule &schedule) {
   int64_t most = 0;
   for (const Feed &feed : schedule.feeds) {
@@ -47,8 +48,8 @@ static int64_t estimateConsumerRegisters(const Schedule &schedule) {
          kScalarRegisters;
 }
 
-/// ptxas wants room for the largest instruction even before any warp has given
-/// up registers.
+/// ptxas needs enough registers for the largest instruction at launch, before
+/// the producer has released any.
 static int64_t findLeastLaunchRegisters(const Schedule &schedule) {
   int64_t columns = 0;
   schedule.kernel->walk([&](Operation *op) {
@@ -97,7 +98,7 @@ static bool hasSeveralDots(const Schedule &schedule) {
   });
 }
 
-/// Shared memory for all but the rings.
+/// The shared memory for everything but the ring buffers.
 static int64_t estimateOtherBytes(const Schedule &schedule) {
   int64_t staging = 0, scratch = 0;
   DenseMap<Block *, int64_t> allocated;
@@ -135,18 +136,19 @@ std::optional<Resources> divideResources(const Schedule &schedule,
   int64_t consumerNeed = estimateConsumerRegisters(schedule);
   int64_t leanNeed = estimateProducerRegisters(schedule, false),
           fullNeed = estimateProducerRegisters(schedule, true);
-  // Between several dots, other blocks hide more latency than further stages
-  // do.
+  // In a loop with several dots, more thread blocks hide more latency than more
+  // stages do.
   int64_t leastStages = hasSeveralDots(schedule) ? 2 : 3;
   auto roundDown = [](int64_t count) {
     return int64_t(llvm::alignDown(count, kRegisterStep));
   };
-  // Blocks that share a multiprocessor hide each other's start and end.
+  // Thread blocks that share a multiprocessor hide the latency of each other's
+  // prologue and epilogue.
   for (int64_t blocks = limits.blocks; blocks >= 1; --blocks) {
     int64_t room = (kSharedBytes + kBlockOverheadBytes) / blocks -
                    kBlockOverheadBytes - otherBytes;
-    // Under Triton's own schedule, two blocks would have had `givenStages`
-    // each.
+    // With Triton's own pipeliner, two thread blocks would have had
+    // `givenStages` each.
     int64_t wanted = limits.givenStages
                          ? limits.givenStages * (blocks == 1 ? 2 : 1)
                          : kMostStages;
@@ -162,7 +164,8 @@ std::optional<Resources> divideResources(const Schedule &schedule,
     // What the consumers cannot use goes to the producer.
     int64_t least = std::max(launch * (groups + 1) - kMostRegisters * groups,
                              kLeastRegisters);
-    // With no other block to make room for, the consumers get a margin.
+    // With no other thread block to make room for, the consumers get spare
+    // registers.
     if (blocks == 1)
       spare -= kMarginRegisters * groups;
     bool keeps = limits.mayKeepAddresses && blocks == 1 &&

@@ -5,12 +5,14 @@
 
 namespace flagtree::nvidia {
 
-/// How a scheduled kernel divides a multiprocessor.
+/// How a warp-specialised kernel uses the registers and shared memory of a
+/// multiprocessor.
 struct Resources {
   int64_t blocks, stages;
-  /// For each thread: at launch, and in the producer once it has given some up.
+  /// Registers for each thread: at launch, and in the producer after it has
+  /// released some to the consumers.
   int64_t launchRegisters, producerRegisters;
-  /// Of a block's shared memory, by our estimate.
+  /// The thread block's shared memory that remains free, by our estimate.
   int64_t unusedBytes;
   bool keepsAddresses;
 };
@@ -24,7 +26,8 @@ struct ResourceLimits {
   bool mayKeepAddresses;
 };
 
-/// Whether a loop with feeds needs the result of a dot in the same iteration.
+/// Whether a loop that the producer loads for uses the result of a dot within
+/// the same iteration, as attention does.
 bool worksBetweenDots(const Schedule &schedule);
 
 /// None if two stages do not fit.

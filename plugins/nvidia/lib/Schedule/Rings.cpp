@@ -1,4 +1,4 @@
-// Counting the tiles of a ring, and finding the buffer of each.
+// The counters that say which slot of a ring buffer each tile uses.
 
 #include "Schedule/Schedule.h"
 
@@ -38,7 +38,7 @@ Value Schedule::getView(const Feed &feed, const Slot &slot) const {
       ->getResult(0);
 }
 
-/// Replaces `op` by one with another result. Its regions stay the same.
+/// Replaces `op` by a copy with one more result. Its regions stay the same.
 static Operation *addResult(Operation *op, Type type) {
   OpBuilder b(op);
   OperationState state(op->getLoc(), op->getName(), op->getOperands(),
@@ -53,12 +53,12 @@ static Operation *addResult(Operation *op, Type type) {
 }
 
 namespace {
-/// One counter, for the feeds of rings that the same loops use.
+/// One counter, shared by the feeds whose ring buffers the same loops use.
 struct Counter {
   SmallVector<Feed *> feeds;
   const Schedule *schedule;
 
-  /// Takes the counter from the start of `block` to its end.
+  /// Threads `counter` through `block`, and returns its value at the end.
   Value carry(Block &block, Value counter) const {
     for (Operation &op : llvm::make_early_inc_range(block))
       if (llvm::any_of(feeds, [&](Feed *feed) {
@@ -102,7 +102,7 @@ void addCounters(Schedule &schedule, Value zero) {
   SmallVector<std::vector<Block *>> users(schedule.rings.size());
   for (const Feed &feed : schedule.feeds)
     users[feed.ring].push_back(feed.load->getBlock());
-  // By the first ring that has the same users.
+  // Indexed by the first ring buffer that the same loops use.
   SmallVector<Counter> counters(users.size(), {{}, &schedule});
   for (Feed &feed : schedule.feeds)
     counters[llvm::find(users, users[feed.ring]) - users.begin()]

@@ -1,5 +1,6 @@
-// A kernel as a producer, which copies tiles into rings of buffers in shared
-// memory, and consumers, which run the rest of it.
+// The Hopper schedule, which is warp specialisation. Producer warps copy tiles
+// into ring buffers in shared memory, and consumer warps run the rest of the
+// kernel.
 
 #ifndef FLAGTREE_NVIDIA_SCHEDULE_SCHEDULE_H
 #define FLAGTREE_NVIDIA_SCHEDULE_SCHEDULE_H
@@ -17,8 +18,9 @@ constexpr int kGateBarrier = 6, kFirstTurnBarrier = 7;
 
 enum class Copy { TensorMap, Async, ThroughRegisters };
 
-/// Buffers that are filled and read in turn. Each has two barriers: the
-/// producer signals that it is full, and the consumers that it is empty.
+/// A ring buffer in shared memory, with one slot for each pipeline stage. A
+/// slot holds one tile and has two mbarriers: the producer signals that it is
+/// full, and the consumers that it is empty.
 struct Ring {
   ttg::MemDescType slot;
   Copy copy;
@@ -26,16 +28,18 @@ struct Ring {
   mlir::Value buffers = {}, barriers = {};
 };
 
-/// A load in a loop that the producer takes over.
+/// A feed is a load in a loop that the producer performs for the consumers.
 struct Feed {
   mlir::Operation *load;
-  /// Loops share rings, as only one runs at a time.
+  /// The index in `Schedule::rings`. Loops share ring buffers, as only one loop
+  /// runs at a time.
   size_t ring = 0;
   /// Whether the tile's first dimension is the ring's second.
   bool isTransposed = false;
   /// The producer's layout for the pointers.
   mlir::Attribute layout = {};
-  /// Counts the ring's tiles, modulo twice its length.
+  /// Counts the tiles that have passed through the ring buffer, modulo twice
+  /// its number of slots. That gives both the slot and the mbarrier's phase.
   mlir::Value counter = {};
 
   mlir::scf::ForOp getLoop() const {
@@ -43,7 +47,7 @@ struct Feed {
   }
 };
 
-/// A ring's buffer for one value of its counter.
+/// The slot of a ring buffer for one value of its counter.
 struct Slot {
   Expr index, parity, full, empty;
 };
@@ -55,13 +59,14 @@ struct Schedule {
   int64_t producerWarps = 1;
   llvm::SmallVector<Ring> rings = {};
   llvm::SmallVector<Feed> feeds = {};
-  /// The length of every ring.
+  /// The number of slots in every ring buffer.
   int64_t stages = 0;
-  /// The warp groups of consumers on a multiprocessor.
+  /// The number of consumer warp groups on a multiprocessor.
   int64_t residentGroups = 0;
-  /// Whether a dot may run on into the next iteration.
+  /// Whether an asynchronous dot may still be running in the next iteration.
   bool carriesDots = true;
-  /// Whether the producer has the registers to keep its addresses.
+  /// Whether the producer has enough registers to keep its addresses between
+  /// iterations, instead of recomputing them.
   bool keepsAddresses = false;
   /// Whether this release of Triton has `ttg.barrier`.
   bool hasOwnBarrierOp = false;
@@ -73,27 +78,30 @@ struct Schedule {
   mlir::Value getView(const Feed &feed, const Slot &slot) const;
 };
 
-/// Finds the feeds and their rings, or says in a remark why there are none.
+/// Finds the loads for the producer and assigns their ring buffers, or says in
+/// a remark why there are none.
 bool findFeeds(Schedule &schedule);
 
 /// Whether `allocation`, a user of a load, can be replaced by a ring's `view`.
 bool canReadInPlace(mlir::Operation *allocation, ttg::MemDescType view);
 
-/// Carries the feeds' counters through the kernel's control flow.
+/// Threads the feeds' counters through the kernel's `scf` operations.
 void addCounters(Schedule &schedule, mlir::Value zero);
 
-/// Adds what the producer needs for `feed`.
+/// Adds to `slice` the operations that compute the operands of `feed`.
 bool addToSlice(Slice &slice, const Feed &feed);
 
-/// Writes around which the producer and the consumers meet.
+/// The writes to global memory that need a gate: a named barrier at which the
+/// producer and the consumers wait for each other.
 struct Gates {
-  /// The producer may still have to read what they overwrite.
+  /// These need one before them, as the producer may still have to read what
+  /// they overwrite.
   llvm::SetVector<mlir::Operation *> before;
-  /// The producer may read what they have written.
+  /// These need one after them, as the producer may read what they write.
   llvm::SetVector<mlir::Operation *> after;
 };
 
-/// None if a gate would be in a loop with feeds.
+/// None if a gate would be inside a loop that the producer loads for.
 std::optional<Gates> findGates(const Schedule &schedule, const Slice &slice);
 void createGate(Builder &b, const Schedule &schedule);
 
@@ -107,11 +115,11 @@ Expr hasIterations(Builder &b, mlir::scf::ForOp loop);
 /// Makes two warp groups alternate at the dots of `loop`, if that is safe.
 bool takeTurns(const Schedule &schedule, mlir::scf::ForOp loop);
 
-/// Makes the kernel read its feeds from their rings.
+/// Makes the consumers read each feed from its ring buffer.
 void rewriteConsumers(const Schedule &schedule);
 
-/// The buffer through which `op` can run beside what follows it, if it is a
-/// marked descriptor store. Or null.
+/// If `op` is a descriptor store with `kLastStoreAttr`, the type of the buffer
+/// in shared memory from which it can run asynchronously. Otherwise null.
 ttg::MemDescType getStagingType(mlir::Operation *op);
 void storeAsynchronously(const Schedule &schedule, mlir::Operation *store,
                          mlir::Value staging);

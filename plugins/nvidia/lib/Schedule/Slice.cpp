@@ -17,7 +17,8 @@ static bool isTrue(Operation *op, StringRef name) {
   return op->getAttr(name) == BoolAttr::get(op->getContext(), true);
 }
 
-/// Whether each element of the result depends only on the same of the operands.
+/// Whether each element of the result depends only on the operands' elements at
+/// the same position.
 static bool isElementwise(Operation *op) {
   return op->getName().getDialectNamespace() == "arith" ||
          ttg::is(op, "tt.addptr", "tt.bitcast", "tt.int_to_ptr",
@@ -58,7 +59,8 @@ Attribute Slice::getOperandLayout(Operation *op, Value operand,
 }
 
 static bool canRepeat(Operation *op, Attribute layout) {
-  // The two copies might round differently, and then never meet.
+  // The producer and the consumers might round floats differently, then take
+  // different paths, and deadlock.
   if (llvm::any_of(op->getOperands(), isFloat) &&
       !ttg::is(op, "tt.splat", "tt.broadcast", "ttg.convert_layout"))
     return false;
@@ -162,7 +164,8 @@ void Slice::copyOperation(Builder &b, Operation *op, Attribute layout) {
 
 void Slice::copyControl(Builder &b, Operation *op,
                         function_ref<void(Operation *)> visit) {
-  // Each of these takes a place of `kept` for each layout that it is asked in.
+  // Each value of `kept` becomes one value of the clone for each layout in
+  // which it is needed.
   auto select = [&](ValueRange kept, ValueRange from) {
     SmallVector<Key> keys;
     for (auto [place, value] : llvm::zip_equal(kept, from))

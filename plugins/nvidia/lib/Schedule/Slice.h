@@ -5,10 +5,10 @@
 
 namespace flagtree::nvidia {
 
-/// The part of a kernel that the producer repeats: what leads to the addresses
-/// of its loads, and the control flow around that. The producer has other warps
-/// than the kernel, so each tensor is computed in the layouts that are asked of
-/// it. A scalar's layout is null.
+/// The backward slice that the producer recomputes: the operations that compute
+/// the addresses of its loads, and the control flow around them. The producer
+/// has its own number of warps, so each tensor is recomputed in every layout
+/// that a user needs. A scalar's layout is null.
 class Slice {
 public:
   explicit Slice(int64_t warps) : warps(warps) {}
@@ -23,8 +23,9 @@ public:
     return operations.getArrayRef();
   }
 
-  /// Copies the slice's part of `block` to the builder. `visit` sees each
-  /// operation of every copied block in its turn, whether in the slice or not.
+  /// Clones the slice's part of `block` at the insertion point. `visit` is
+  /// called in order for each operation of every cloned block, whether it is in
+  /// the slice or not.
   void copy(Builder &b, mlir::Block &block,
             llvm::function_ref<void(mlir::Operation *)> visit);
   /// The copy of `value`, or itself if it comes from outside.

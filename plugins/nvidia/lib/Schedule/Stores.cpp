@@ -1,4 +1,4 @@
-// A program's last store, which TMA carries out while the next tile starts.
+// A program's last store, which TMA performs while the next output tile starts.
 
 #include "Schedule/Marks.h"
 #include "Schedule/Schedule.h"

@@ -1,6 +1,7 @@
-// Two warp groups that start together stay in step: both want the tensor cores,
-// and then both leave them idle. Here they take turns, each from a loop's last
-// dot to the first dot of its next iteration.
+// Ping-pong scheduling. Two warp groups that start together stay in lockstep:
+// both need the tensor cores, and then both leave them idle. Here they take
+// turns. A turn lasts from the last dot of one iteration to the first dot of
+// the next.
 
 #include "Schedule/Schedule.h"
 
@@ -11,8 +12,8 @@ namespace flagtree::nvidia {
 static constexpr int64_t kGroups = 2,
                          kGroupThreads = ptx::kGroupWarps * ptx::kWarpSize;
 
-/// Whether Triton never makes the warp groups meet at `op`. If they met during
-/// a turn, each would wait for the other.
+/// Whether Triton never lowers `op` to a barrier across the warp groups. Such a
+/// barrier during a turn would deadlock.
 static bool staysInGroup(Operation *op) {
   StringRef dialect = op->getName().getDialectNamespace();
   return dialect == "arith" || dialect == "math" ||
