@@ -1,7 +1,9 @@
 """The one package that touches Triton's internals, and knows how its releases differ.
 
 It is first imported in the middle of `import triton`, so it imports Triton only
-inside functions. What it changes in Triton, it changes in memory.
+inside functions. What it changes in Triton, it changes in memory, and the
+repository lists in `tests/stock/replaced.txt`.
+
 Its modules import each other, never this file, which is what plugins see.
 """
 
