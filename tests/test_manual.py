@@ -66,5 +66,6 @@ def test_links_and_sessions_exist(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)", target.read_text().lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+    sessions = "".join(path.read_text() for path in ROOT.glob("nox_sessions/*.py"))
     for session in re.findall(r"nox -s (\w+)", page.read_text()):
-        assert f"def {session}(session" in (ROOT / "noxfile.py").read_text()
+        assert f"def {session}(session" in sessions

@@ -13,13 +13,27 @@ from programs import ROOT
 
 pytest.importorskip("nox")
 
-SESSIONS = re.findall(
-    r"^@nox.session.*\n(?:@.*\n)*def (\w+)", (ROOT / "noxfile.py").read_text(), re.M
-)
+#: The module of each session.
+SESSIONS = {
+    name: f"nox_sessions.{path.stem}"
+    for path in sorted(ROOT.glob("nox_sessions/*.py"))
+    for name in re.findall(r"^@nox.session.*\n(?:@.*\n)*def (\w+)", path.read_text(), re.M)
+}
 SUPPORT = {path.stem: path for path in ROOT.glob("tests/support/*.py")}
 SUPPORT |= {path.stem: path for path in ROOT.glob("plugins/*/tests/support/*.py")}
 #: What comes with a requirement, beside the module of its own name.
 BROUGHT = {"core": {"flagtree", "rich", "triton"}, "pytest": {"packaging"}}
+
+
+def load_noxfile():
+    """The modules that it imports. They are new each time, as they remember the steps taken."""
+    with (
+        patch("nox.session", lambda function=None, **_: function or (lambda later: later)),
+        patch("sys.path", [*sys.path]),
+    ):
+        runpy.run_path(str(ROOT / "noxfile.py"))
+    names = [name for name in sys.modules if name.partition(".")[0] == "nox_sessions"]
+    return {name: sys.modules.pop(name) for name in names}
 
 
 def rehearse(name):
@@ -28,13 +42,13 @@ def rehearse(name):
     session = Mock(posargs=[], create_tmp=lambda: "unused")
     session.run = lambda *words, **_: commands.append(list(map(str, words)))
     session.install = lambda *words: session.run("pip", "install", *words)
-    with patch("nox.session", lambda function=None, **_: function or (lambda later: later)):
-        function = runpy.run_path(str(ROOT / "noxfile.py"))[name]
-    wheels = "core", *(f"plugins/{each}" for each in function.__globals__["PLUGINS"])
-    function.__globals__.update(
-        shutil=Mock(), repair_wheels=Mock(), fetch_acl_headers=Mock(), run_outside_suite=Mock()
-    )
-    function(session, *["3.6.0"] * (name == "matrix"))
+    modules = load_noxfile()
+    wheels = "core", *(f"plugins/{each}" for each in modules["nox_sessions.environment"].PLUGINS)
+    for module in modules.values():
+        vars(module).update(
+            shutil=Mock(), repair_wheels=Mock(), fetch_acl_headers=Mock(), run_outside_suite=Mock()
+        )
+    getattr(modules[SESSIONS[name]], name)(session, *["3.6.0"] * (name == "matrix"))
     # A wildcard in dist/ stands for every wheel, which may not have been built.
     return [[*words, *wheels * ("--force-reinstall" in words)] for words in commands]
 

@@ -1,0 +1,1 @@
+"""The sessions of `noxfile.py`, one module for each job."""

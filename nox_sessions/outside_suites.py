@@ -1,0 +1,78 @@
+"""Other projects' tests, from their checkouts, on our wheels."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import nox
+
+from nox_sessions.distributions import install_built_wheels
+from nox_sessions.environment import (
+    ROOT,
+)
+
+OUTSIDE = ROOT / "tests/outside"
+OUTSIDE_BACKEND = os.environ.get("FLAGTREE_BACKEND", "").strip().lower() or "cpu"
+
+
+def run_outside_suite(
+    session: nox.Session,
+    *arguments: str | Path,
+    exceptions: str = "",
+    needs: tuple[str, ...] = (),
+    **environment: str,
+) -> None:
+    """Runs tests in the checkout that the first argument names, by default on the CPU."""
+    if not session.posargs:
+        session.error(f"name the checkout: nox -s {session.name} -- PATH [pytest arguments]")
+    checkout, *extra = session.posargs
+    checkout_path = Path(session.invoked_from, checkout).resolve()
+    install_built_wheels(session, "3.6.0", *needs)
+    session.chdir(checkout_path)
+    # Counting launches takes a hook, which would keep a GPU's launches off their usual path.
+    if OUTSIDE_BACKEND != "nvidia":
+        extra += [
+            "-p",
+            "outside_suite",
+            *[f"--exceptions={OUTSIDE / exceptions}"] * bool(exceptions),
+        ]
+    paths = os.pathsep.join(map(str, (OUTSIDE, checkout_path / "src")))
+    session.run(
+        "pytest", "-q", "-p", "no:cacheprovider", "-c", os.devnull,
+        "--rootdir", checkout_path, "--confcutdir", checkout_path, *arguments, *extra,
+        env={"FLAGTREE_BACKEND": OUTSIDE_BACKEND, "PYTHONPATH": paths, **environment},
+    )  # fmt: skip
+
+
+@nox.session(venv_backend="venv", reuse_venv=True)
+def triton_suite(session: nox.Session) -> None:
+    """Triton's test_core.py, from a checkout of Triton 3.6."""
+    tests = "python/test/unit/language/test_core.py"
+    device = "cuda" if OUTSIDE_BACKEND == "nvidia" else "cpu"
+    run_outside_suite(session, tests, f"--device={device}", "-n", "auto", exceptions="triton.txt")
+
+
+@nox.session(venv_backend="venv", reuse_venv=True)
+def liger(session: nox.Session) -> None:
+    """Liger-Kernel's own tests of its main kernels, from a checkout."""
+    kernels = "softmax swiglu rms_norm layer_norm geglu rope cross_entropy kl_div jsd"
+    kernels += " fused_linear_cross_entropy"
+    tests = [f"test/transformers/test_{kernel}.py" for kernel in kernels.split()]
+    run_outside_suite(session, *tests, exceptions="liger.txt", needs=("transformers==4.57.*",))
+
+
+@nox.session(venv_backend="venv", reuse_venv=True)
+def liger_check(session: nox.Session) -> None:
+    """`flagtree check` over four of Liger-Kernel's test files, from a checkout."""
+    tests = OUTSIDE / "liger_check.py"
+    run_outside_suite(session, tests, "-s", needs=("transformers==4.57.*",))
+
+
+@nox.session(venv_backend="venv", reuse_venv=True)
+def flaggems(session: nox.Session) -> None:
+    """FlagGems' operators against torch, from a checkout."""
+    tests = OUTSIDE / "flaggems_operators.py"
+    run_outside_suite(
+        session, tests, needs=("packaging", "pyyaml", "sqlalchemy"), GEMS_VENDOR="arm"
+    )
