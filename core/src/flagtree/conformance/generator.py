@@ -339,7 +339,8 @@ class _Generator:
 def generate(seed, missing_dtypes=(), needs_barriers=True):
     """Without `needs_barriers`, the kernel counts on a program's accesses keeping their order."""
     generator = _Generator(seed, missing_dtypes, needs_barriers)
-    if generator.is_rich and generator.pick(True, False, False):
+    has_flags = "int32" not in missing_dtypes
+    if generator.is_rich and generator.pick(True, False, False) and has_flags:
         generator.add_exchanges()
     else:
         generator.add_access(writes=False, indent=0)

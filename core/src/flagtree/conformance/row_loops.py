@@ -107,7 +107,9 @@ class RowLoops(Writer):
         return {None: 1, 0: self.width, 1: self.height}[axis]
 
     def start_total(self):
-        function = self.pick("sum", "sum", "max", "min")
+        # A chip without fp32 would round a running sum.
+        sums = [] if "float32" in self.missing_dtypes else ["sum", "sum"]
+        function = self.pick(*sums, "max", "min")
         axis = self.pick(None, 0, 1, 1) if self.height > 1 else None
         first = self.pick(0, 0, 5) if function == "sum" else self.pick(1000, 1000, 7)
         if self.sums == "float32":

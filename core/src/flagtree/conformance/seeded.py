@@ -3,16 +3,9 @@
 import os
 import runpy
 
-from .exclusions import get_active_plugin
-
 
 def get_seeds(default):
     return range(*map(int, os.environ.get("FLAGTREE_SEEDS", default).split(":")))
-
-
-def get_missing_dtypes():
-    plugin = get_active_plugin()
-    return plugin.missing_dtypes if plugin else ()
 
 
 def define_kernel(source, folder):

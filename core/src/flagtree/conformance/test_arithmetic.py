@@ -16,10 +16,12 @@ from .tensors import (
     UNSIGNED,
     assert_close,
     assert_equal,
+    is_missing,
     like,
     name,
     poisoned,
     random,
+    storable_like,
 )
 
 
@@ -86,6 +88,8 @@ SOURCES = [torch.bool, *SIGNED, *UNSIGNED, *FLOATS]
 def test_conversions(source):
     x = random(100, dtype=source)
     for target in [torch.int8, torch.int64, torch.uint8, torch.uint32, torch.uint64, *FLOATS[:-1]]:
+        if is_missing(target):
+            continue
         if source.is_floating_point:
             x = 20 * random(100, dtype=source)
             x = x if target.is_signed else x.abs()
@@ -118,13 +122,14 @@ def test_narrow_floats_round_to_nearest_even(dtype):
 @pytest.mark.parametrize("dtype", FP8, ids=name)
 def test_fp8_saturates(dtype):
     largest = torch.finfo(dtype).max
-    x = torch.tensor([1.2 * largest, 1e30, -1e30, torch.inf, -torch.inf])
+    x = torch.tensor([1.2 * largest, 1e30, -1e30, torch.inf, -torch.inf], dtype=torch.float32)
     assert_equal(converted(x, dtype).float(), x.clamp(-largest, largest))
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=name)
 def test_rounding_toward_zero(dtype):
-    x = random(1000) * 10.0 ** torch.linspace(-9, 6, 1000)
+    scales = 10.0 ** torch.linspace(-9, 6, 1000, dtype=torch.float32)
+    x = random(1000, dtype=torch.float32) * scales
     nearest = x.to(dtype)
     expected = torch.where(
         nearest.float().abs() > x.abs(), nearest.nextafter(torch.zeros_like(nearest)), nearest
@@ -133,7 +138,7 @@ def test_rounding_toward_zero(dtype):
 
 
 def test_floats_out_of_range_saturate_as_integers():
-    x = torch.tensor([3e9, -3e9, torch.inf, torch.nan, -1.9, 2147483520.0])
+    x = torch.tensor([3e9, -3e9, torch.inf, torch.nan, -1.9, 2147483520.0], dtype=torch.float32)
     assert converted(x, torch.int32).tolist() == [2**31 - 1, -(2**31), 2**31 - 1, 0, -1, 2147483520]
 
 
@@ -160,7 +165,7 @@ def test_masked_lanes_may_divide_by_zero():
         tl.store(out_ptr + offsets, x // y + x % y, offsets < size)
 
     x, y = random(5, dtype=torch.int32, low=0), random(5, dtype=torch.int32, low=1)
-    kernel[(1,)](x, y, out := like(x), 5)
+    kernel[(1,)](x, y, out := storable_like(x), 5)
     assert_equal(out, x // y + x % y)
 
 
@@ -260,5 +265,5 @@ def test_comparing_words_with_a_wider_number(number):
         tl.store(out_ptr + offsets, (x == y) * 1 + (x < y) * 2 + (y <= x) * 4 + (y != x) * 8)
 
     x = torch.arange(16) - 8
-    kernel[(1,)](torch.tensor([number]), out := like(x))
+    kernel[(1,)](torch.tensor([number]), out := storable_like(x))
     assert_equal(out, (x == number) * 1 + (x < number) * 2 + (number <= x) * 4 + (number != x) * 8)

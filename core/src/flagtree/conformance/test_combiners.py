@@ -71,8 +71,9 @@ def test_long_sums_in_float32(shape, axis):
         store_tile(total_ptr, tl.sum(x, AXIS))
         store_tile(running_ptr, tl.cumsum(x, AXIS))
 
-    x = torch.full(shape, 0.1)
-    kernel[(1,)](x, total := poisoned(shape[1 - axis]), running := like(x), shape, axis)
+    x = torch.full(shape, 0.1, dtype=torch.float32)
+    total, running = poisoned(shape[1 - axis], dtype=x.dtype), like(x)
+    kernel[(1,)](x, total, running, shape, axis)
     assert_close(total, x.double().sum(axis), 1e-5)
     assert_close(running, x.double().cumsum(axis), 1e-5)
 

@@ -5,7 +5,7 @@ import torch
 import triton
 import triton.language as tl
 
-from .tensors import assert_equal, like, poisoned, random
+from .tensors import assert_equal, poisoned, random, storable, storable_like
 
 
 def test_return_inside_nested_branches():
@@ -74,7 +74,7 @@ def test_carried_tiles_that_depend_on_each_other(bounds):
 
     a = random(16, 16, dtype=torch.int32)
     b = a + 1
-    kernel[(1,)](a, out := like(a), *bounds)
+    kernel[(1,)](a, out := storable_like(a), *bounds)
     for i in range(*bounds):
         a, b = b, a.T + b + (i % 4 if i >= 0 else -(-i % 4))
     assert_equal(out, a - 2 * b)
@@ -98,7 +98,7 @@ def test_while_loops_and_branches_on_data():
         return 0 if n == 1 else 1 + collatz_steps(3 * n + 1 if n % 2 else n // 2)
 
     x = 2 * random(32, dtype=torch.int32, low=1)
-    kernel[(1,)](x, out := like(x))
+    kernel[(1,)](x, out := storable_like(x))
     assert out.tolist() == list(map(collatz_steps, x.tolist()))
 
 
@@ -117,7 +117,7 @@ def test_nested_loops_advance_pointers_and_masks():
         tl.store(out_ptr + tl.arange(0, 8), total + offsets)
 
     x = random(37, dtype=torch.int32)
-    kernel[(1,)](x, out := poisoned(8, dtype=torch.int32), 37)
+    kernel[(1,)](x, out := poisoned(8, dtype=storable(torch.int32)), 37)
     assert_equal(
         out, torch.cat([x, torch.full((11,), 1000)]).view(6, 8).sum(0) + torch.arange(48, 56)
     )
@@ -139,7 +139,7 @@ def test_map_elementwise():
         tl.store(out_ptr + offsets, ratio * 2 + valid)
 
     x, divisors = random(64, dtype=torch.int32, low=0), torch.arange(64) % 4
-    kernel[(1,)](x, out := like(x))
+    kernel[(1,)](x, out := storable_like(x))
     assert_equal(out, x // divisors.clamp(min=1) * 2 + (divisors > 0))
 
 

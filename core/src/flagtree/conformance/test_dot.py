@@ -20,6 +20,8 @@ def test_dot(dtype, shape):
 
     m, n, k = shape
     sums = {torch.int8: torch.int32, torch.float64: torch.float64}.get(dtype, torch.float32)
+    if dtype == torch.float16:
+        sums = torch.get_default_dtype()
     a, b, c = random(m, k, dtype=dtype), random(n, k, dtype=dtype), random(m, n, dtype=sums)
     expected = a.double() @ b.double().T + c
     kernel[(1,)](a, b, c, m, n, k)
@@ -47,7 +49,9 @@ def test_an_accumulator_that_is_also_an_operand():
             power = tl.dot(power, x, power, input_precision="ieee")
         store_tile(out_ptr, power - total)
 
-    power = total = x = random(32, 32, dtype=torch.int8, low=-1, high=2).float()
+    power = total = x = random(32, 32, dtype=torch.int8, low=-1, high=2).to(
+        torch.get_default_dtype()
+    )
     kernel[(1,)](x, out := like(x), 3)
     for _ in range(3):
         total, power = power @ x + total * 2, power @ x + power

@@ -6,9 +6,10 @@ import torch
 
 import flagtree
 
+from .exclusions import get_missing_dtypes
 from .generator import generate
 from .guard_pages import guarded
-from .seeded import define_kernel, get_missing_dtypes, get_seeds
+from .seeded import define_kernel, get_seeds
 
 
 @pytest.mark.parametrize("seed", get_seeds("0:200"))

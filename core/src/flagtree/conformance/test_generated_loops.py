@@ -6,10 +6,10 @@ import torch
 
 import flagtree
 
-from .exclusions import get_active_plugin
+from .exclusions import get_active_plugin, get_missing_dtypes
 from .guard_pages import guarded
 from .loop_generator import generate
-from .seeded import define_kernel, get_missing_dtypes, get_seeds
+from .seeded import define_kernel, get_seeds
 
 MOST_SIMULATED = 4
 

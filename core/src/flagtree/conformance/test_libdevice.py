@@ -41,13 +41,20 @@ BINARY = {
 
 
 @triton.jit
+def load_operand(pointers):
+    x = tl.load(pointers)
+    # libdevice has no functions of fp16.
+    return x.to(tl.float32) if x.dtype.is_fp16() else x
+
+
+@triton.jit
 def apply(x_ptr, y_ptr, out_ptr, NAME: tl.constexpr):
     offsets = tl.arange(0, 256)
-    x = tl.load(x_ptr + offsets)
+    x = load_operand(x_ptr + offsets)
     if y_ptr is None:
         result = getattr(libdevice, NAME)(x)
     else:
-        result = getattr(libdevice, NAME)(x, tl.load(y_ptr + offsets))
+        result = getattr(libdevice, NAME)(x, load_operand(y_ptr + offsets))
     tl.store(out_ptr + offsets, result)
 
 
@@ -61,7 +68,7 @@ def check_function(function, dtype, tolerance):
 
 @pytest.mark.parametrize("function", UNARY | BINARY)
 def test_libdevice(function):
-    check_function(function, torch.float32, 5e-6)
+    check_function(function, torch.get_default_dtype(), 5e-6)
 
 
 def test_libdevice_in_float64():
@@ -73,7 +80,7 @@ def test_constant_powers():
     @triton.jit
     def kernel(x_ptr, out_ptr, POWERS: tl.constexpr):
         offsets = tl.arange(0, 64)
-        x = tl.load(x_ptr + offsets)
+        x = load_operand(x_ptr + offsets)
         for i in tl.static_range(len(POWERS)):
             tl.store(out_ptr + 64 * i + offsets, libdevice.pow(x, POWERS[i]))
 

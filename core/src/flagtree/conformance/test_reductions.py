@@ -5,7 +5,7 @@ import torch
 import triton
 import triton.language as tl
 
-from .tensors import FLOATS, assert_close, assert_equal, like, name, poisoned, random
+from .tensors import FLOATS, assert_close, assert_equal, like, name, poisoned, random, storable_like
 from .test_shapes import load_tile, store_tile
 
 along_each_axis = pytest.mark.parametrize("axis", [0, 1, 2])
@@ -32,7 +32,7 @@ def test_builtin_reductions(dtype, axis):
     expected = torch.stack(
         [x.sum(axis), x.amax(axis), x.amin(axis), x.argmax(axis), x.argmin(axis)]
     )
-    kernel[(1,)](x.to(dtype), out := like(expected), axis)
+    kernel[(1,)](x.to(dtype), out := storable_like(expected), axis)
     assert_equal(out, expected)
 
 
@@ -48,7 +48,7 @@ def merge_moments(mean, spread, count, other_mean, other_spread, other_count):
 def test_welford(axis):
     @triton.jit
     def kernel(x_ptr, out_ptr, AXIS: tl.constexpr):
-        x = load_tile(x_ptr, (4, 8, 64), 2048)
+        x = load_tile(x_ptr, (4, 8, 64), 2048).to(tl.float32)
         mean, spread, count = tl.reduce((x, x * 0, x * 0 + 1), AXIS, merge_moments)
         store_tile(out_ptr, spread / count)
         store_tile(out_ptr + mean.numel, mean)

@@ -7,7 +7,7 @@ import torch
 import triton
 import triton.language as tl
 
-from .tensors import assert_equal, like, poisoned, random
+from .tensors import assert_equal, like, poisoned, random, storable_like
 
 
 @triton.jit
@@ -101,7 +101,7 @@ def test_gathering_booleans(size):
         tl.store(out_ptr + lanes, tl.where(picked, 1, 0))
 
     x, index = random(size, dtype=torch.int32), torch.randperm(size)
-    kernel[(1,)](x, index, out := like(x), size)
+    kernel[(1,)](x, index, out := storable_like(x), size)
     assert_equal(out, x[index] > 0)
 
 

@@ -8,13 +8,13 @@ import torch
 import triton
 import triton.language as tl
 
-from .tensors import FLOATS, assert_close, assert_equal, like, name, poisoned, random
+from .tensors import FLOATS, assert_close, assert_equal, like, name, poisoned, random, storable
 from .test_shapes import load_tile, store_tile
 
 
-def small_integers(*shape, dtype=torch.float32):
+def small_integers(*shape, dtype=None):
     """Their products add up exactly in any order, and in any type."""
-    return random(*shape, dtype=torch.int8, low=-2, high=3).to(dtype)
+    return random(*shape, dtype=torch.int8, low=-2, high=3).to(dtype or torch.get_default_dtype())
 
 
 @triton.jit
@@ -94,7 +94,8 @@ def test_a_masked_load_stays_before_a_store(flag):
     @triton.jit
     def branching(x_ptr, out_ptr, flag):
         lanes, is_on = tl.arange(0, 128), flag > 0
-        old, result = tl.load(x_ptr + lanes, is_on), tl.full((128,), 7.0, tl.float32)
+        old = tl.load(x_ptr + lanes, is_on)
+        result = tl.full((128,), 7.0, old.dtype)
         tl.store(x_ptr + lanes, 0.0)
         if is_on:
             result = old
@@ -137,9 +138,10 @@ def visit_unrolled(out_ptr, start, stop, step):
 @pytest.mark.parametrize("step", [2, 3])
 def test_an_unrolled_loop_of_any_length(step):
     for stop in range(-9, 30):
-        visit_unrolled[(1,)](out := poisoned(1, dtype=torch.int32), 5, stop, step)
+        visit_unrolled[(1,)](out := poisoned(1, dtype=storable(torch.int32)), 5, stop, step)
         visited = [*range(5, stop, step), *range(5, stop, 2), *range(stop, 5, -2)]
-        assert out.item() == sum(index * index + 1 for index in visited), stop
+        expected = torch.tensor(sum(index * index + 1 for index in visited))
+        assert out.item() == expected.to(out.dtype).item(), stop
 
 
 def test_an_unrolled_loop_that_divides():
@@ -169,7 +171,7 @@ def test_a_flattened_loop_whose_inner_loop_is_empty():
         tl.store(out_ptr, total)
 
     for stop in (3, 5, 8):
-        kernel[(1,)](out := poisoned(1, dtype=torch.int32), 4, stop)
+        kernel[(1,)](out := poisoned(1, dtype=storable(torch.int32)), 4, stop)
         assert out.item() == 4 * sum(range(5, stop))
 
 

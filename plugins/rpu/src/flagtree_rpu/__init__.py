@@ -11,18 +11,15 @@ INTERFACE_VERSION = (1, 2)
 
 
 def load() -> Plugin:
-    from flagtree.plugin import Exclusion, Plugin
-    from flagtree_rpu import chip, compiler, driver
+    from flagtree.plugin import Plugin
+    from flagtree_rpu import chip, compiler, conformance, driver
 
-    integers = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
     return Plugin(
         compiler=compiler.RpuBackend,
         driver=driver.RpuDriver,
         probe=driver.probe,
         target=chip.target,
         assess=compiler.assess,
-        conformance_exclusions=[
-            Exclusion("*", "the RPU takes only part of the language", refusal="RPU", may_pass=True)
-        ],
-        missing_dtypes=(*integers, "float32", "float64"),
+        conformance_exclusions=conformance.EXCLUSIONS,
+        missing_dtypes=conformance.MISSING_DTYPES,
     )
