@@ -53,10 +53,13 @@ flagtree_tablegen(FlagTreeTTIR include/flagtree/Dialect/TT/TT.td flagtree/Dialec
   Attrs.h -gen-attrdef-decls Attrs.cpp -gen-attrdef-defs
   Enums.h -gen-enum-decls Enums.cpp -gen-enum-defs)
 
-file(GLOB sources CONFIGURE_DEPENDS lib/Dialect/Tile/*.cpp lib/Lowering/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS
+  lib/Dialect/Tile/*.cpp lib/Lowering/*.cpp lib/Math/*.cpp lib/SubTiles/*.cpp lib/Transforms/*.cpp)
 flagtree_add_library(FlagTreeTileIR ${sources})
 flagtree_tablegen(FlagTreeTileIR include/flagtree/Dialect/Tile/Tile.td flagtree/Dialect/Tile/Tile
   ${dialect_files})
 flagtree_tablegen(FlagTreeTileIR include/flagtree/Lowering/Passes.td flagtree/Lowering/Passes
+  .h -gen-pass-decls)
+flagtree_tablegen(FlagTreeTileIR include/flagtree/Transforms/Passes.td flagtree/Transforms/Passes
   .h -gen-pass-decls)
 target_link_libraries(FlagTreeTileIR PUBLIC FlagTreeTTIR)

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 include(sdk/cmake/FlagTree.cmake)
 project(flagtree_ascend LANGUAGES CXX)
 
-file(GLOB compiler CONFIGURE_DEPENDS lib/Dialect/*.cpp lib/Fit/*.cpp lib/Passes/*.cpp)
+file(GLOB compiler CONFIGURE_DEPENDS lib/Dialect/*.cpp lib/Emit/*.cpp lib/Passes/*.cpp)
 file(GLOB runtime CONFIGURE_DEPENDS lib/Runtime/*.cpp)
 flagtree_add_plugin(flagtree_ascend TILE_IR
   PASSES lib/Passes/Passes.td

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 include(sdk/cmake/FlagTree.cmake)
 project(flagtree_cpu LANGUAGES CXX)
 
-file(GLOB compiler CONFIGURE_DEPENDS lib/Passes/*.cpp lib/Loops/*.cpp lib/Support/*.cpp)
+file(GLOB compiler CONFIGURE_DEPENDS lib/Passes/*.cpp lib/Emit/*.cpp lib/Support/*.cpp)
 flagtree_add_plugin(flagtree_cpu TILE_IR
   PASSES lib/Passes/Passes.td
   COMPILER ${compiler}

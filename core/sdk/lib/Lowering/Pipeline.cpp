@@ -1,5 +1,6 @@
 #include "flagtree/Dialect/TT/TT.h"
 #include "flagtree/Lowering/Passes.h"
+#include "flagtree/Transforms/Passes.h"
 
 #include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
 #include "mlir/Pass/PassManager.h"
@@ -55,6 +56,7 @@ void flagtree::registerLowering(DialectRegistry &registry) {
     dialect->addInterfaces<InlineEverything>();
   });
   registerPasses();
+  registerTransforms();
   registerCanonicalizerPass();
   registerCSEPass();
   PassPipelineRegistration<Options>("flagtree-lower-to-tile-ir",

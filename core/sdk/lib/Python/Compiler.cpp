@@ -8,6 +8,7 @@
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
+#include "llvm/Support/FileSystem.h"
 
 #include <random>
 
@@ -31,6 +32,30 @@ void flagtree::raiseError(const char *name, const std::string &message) {
   py::object text = py::bytes(message).attr("decode")("utf-8", "replace");
   py::set_error(py::module_::import("flagtree").attr(name), text);
   throw py::error_already_set();
+}
+
+/// Prints the IR before each pass, as Triton's own passes do: for all kernels
+/// if `MLIR_ENABLE_DUMP` is on, or for the one that it names.
+static std::unique_ptr<llvm::raw_fd_ostream> dumpIfAsked(PassManager &passes,
+                                                         ModuleOp module) {
+  StringRef wanted = StringRef(std::getenv("MLIR_ENABLE_DUMP")).trim(),
+            path = std::getenv("MLIR_DUMP_PATH");
+  if (wanted.empty() ||
+      !(llvm::is_contained({"1", "on", "true"}, wanted.lower()) ||
+        module.lookupSymbol(wanted)))
+    return nullptr;
+  std::error_code error;
+  auto file = path.empty() ? nullptr
+                           : std::make_unique<llvm::raw_fd_ostream>(
+                                 path, error, llvm::sys::fs::OF_Append);
+  if (error)
+    throw std::runtime_error("cannot write MLIR_DUMP_PATH: " + error.message());
+  passes.enableIRPrinting([](Pass *, Operation *) { return true; }, nullptr,
+                          /*printModuleScope=*/true,
+                          /*printAfterOnlyOnChange=*/false,
+                          /*printAfterOnlyOnFailure=*/false,
+                          file ? *file : llvm::errs());
+  return file;
 }
 
 /// `finish` also gets the remarks.
@@ -57,6 +82,7 @@ compile(const std::string &text, const std::string &pipeline,
                        PassManager::Nesting::Implicit);
     OwningOpRef<ModuleOp> module =
         parseSourceString<ModuleOp>(text, &context, "<IR text>");
+    auto dump = module ? dumpIfAsked(passes, *module) : nullptr;
     if (module && succeeded(parsePassPipeline(pipeline, passes, log)) &&
         succeeded(passes.run(*module)))
       result = finish(*module, remarks.getArrayRef());

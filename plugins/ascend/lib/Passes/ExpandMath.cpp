@@ -1,7 +1,7 @@
-#include "Fit/Tensors.h"
-#include "Passes/Functions.h"
+#include "Emit/Memory.h"
 #include "Passes/Passes.h"
 #include "flagtree/Lowering/NarrowFloats.h"
+#include "flagtree/Math/Functions.h"
 
 using namespace mlir;
 
@@ -50,29 +50,6 @@ static void promote(Builder &b, Operation *op) {
     computeInF32(b, op);
 }
 
-static Expr countOnes(Expr x) {
-  x = x - (x.unsignedShiftRight(1) & 0x5555555555555555);
-  x = (x & 0x3333333333333333) + (x.unsignedShiftRight(2) & 0x3333333333333333);
-  x = (x + x.unsignedShiftRight(4)) & 0x0F0F0F0F0F0F0F0F;
-  return (x * 0x0101010101010101)
-      .unsignedShiftRight(getElementBits(x.getType()) - 8);
-}
-
-static std::optional<Expr> expandBitFunction(StringRef name, Expr x) {
-  if (name == "absi")
-    return x.max(-x);
-  if (name == "ctpop")
-    return countOnes(x);
-  if (name == "ffs" || name == "ffsll")
-    return (x == 0).select(x, countOnes(x ^ (x - 1)));
-  if (name != "ctlz")
-    return std::nullopt;
-  for (unsigned distance = 1; distance < getElementBits(x.getType());
-       distance *= 2)
-    x = x | x.unsignedShiftRight(distance);
-  return countOnes(x ^ -1);
-}
-
 static bool vendorHas(Operation *op) {
   using namespace math;
   return isa<AbsFOp, AcosOp, AsinOp, Atan2Op, AtanOp, CeilOp, CosOp, ErfOp,
@@ -80,22 +57,14 @@ static bool vendorHas(Operation *op) {
              SinOp, SqrtOp, TanOp>(op);
 }
 
-static LogicalResult expand(Builder &b, Operation *op) {
-  if (!isFunction(op) || vendorHas(op))
+static bool isMissing(Operation *op) {
+  return isFunction(op) && !vendorHas(op);
+}
+
+static WalkResult refuseIfMissing(Operation *op) {
+  if (!isMissing(op))
     return success();
   StringRef name = getMathFunction(op);
-  auto inputs = llvm::map_to_vector(
-      op->getOperands(), [&](Value input) { return Expr(b, input); });
-  std::optional<Expr> result =
-      isFloat(inputs[0]) ? std::nullopt : expandBitFunction(name, inputs[0]);
-  if (!result)
-    result = expandElementary(name, inputs);
-  if (!result && name.ends_with("f"))
-    result = expandElementary(name.drop_back(), inputs);
-  if (result) {
-    replaceOp(op, Value(result->to(getElementTypeOrSelf(op->getResult(0)))));
-    return success();
-  }
   InFlightDiagnostic error = op->emitError("the function '")
                              << name << "' is not supported on Ascend";
   if (name.ends_with("_rz") || name.ends_with("_rd") || name.ends_with("_ru"))
@@ -108,11 +77,8 @@ struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
   void runOnOperation() override {
     rewriteEach(getOperation(), moveToVectorUnit);
     rewriteEach(getOperation(), promote);
-    bool refused = false;
-    rewriteEach(getOperation(), [&](Builder &b, Operation *op) {
-      refused = refused || failed(expand(b, op));
-    });
-    if (refused)
+    expandFunctions(getOperation(), isMissing, findGreatest);
+    if (getOperation().walk(refuseIfMissing).wasInterrupted())
       signalPassFailure();
   }
 };

@@ -1,6 +1,3 @@
-// Each step leaves operations that later steps take care of. What remains on
-// tensors is signed arithmetic in 32 and 64 bits, and plain conversions.
-
 #include "Passes/Passes.h"
 
 using namespace mlir;
@@ -11,80 +8,6 @@ namespace flagtree::ascend {
 #include "Passes.h.inc"
 
 static unsigned getBits(Value value) { return getElementBits(value.getType()); }
-static int64_t getSignBit(Value value) { return llvm::minIntN(getBits(value)); }
-
-static bool isUnsigned(Operation *op) {
-  return isa<DivUIOp, RemUIOp, MinUIOp, MaxUIOp, ShRUIOp>(op) ||
-         isUnsignedComparison(op);
-}
-
-static void multiplyByHalves(Builder &b, MulUIExtendedOp product) {
-  Expr x(b, product.getLhs()), y(b, product.getRhs());
-  replaceOp(product, {x * y, multiplyHighByHalves(x, y)});
-}
-
-static Value convertUnsignedToFloat(Expr x, Type to) {
-  if (getBits(x) < 64)
-    return x
-        .unsignedTo(x.getBuilder().getIntegerType(getBits(x) < 32 ? 32 : 64))
-        .to(to);
-  // The bit that is shifted out still counts for rounding.
-  return (x < 0).select((x.unsignedShiftRight(1) | (x & 1)).to(to) * 2,
-                        x.to(to));
-}
-
-/// `x` is within the range of `to`.
-static Value convertFloatToUnsigned(Expr x, Type to) {
-  if (getElementBits(to) < 32)
-    return x.to(x.getBuilder().getI32Type()).to(to);
-  double half = std::ldexp(1.0, getElementBits(to) - 1);
-  Expr isLarge = x >= half, reduced = isLarge.select(x - half, x).to(to);
-  return isLarge.select(reduced ^ getSignBit(reduced), reduced);
-}
-
-static void convertThroughWords(Builder &b, Operation *op) {
-  if (!isa<UIToFPOp, SIToFPOp, FPToUIOp, FPToSIOp>(op))
-    return;
-  Expr x(b, op->getOperand(0));
-  Type to = getElementTypeOrSelf(op->getResult(0));
-  if (isa<UIToFPOp>(op))
-    replaceOp(op, convertUnsignedToFloat(x, to));
-  else if (isa<FPToUIOp>(op))
-    replaceOp(op, convertFloatToUnsigned(x, to));
-  else if (getElementBits(isFloat(x) ? to : x.getType()) < 32)
-    replaceOp(op, Value(x.to(b.getI32Type()).to(to)));
-}
-
-static void computeInWords(Builder &b, Operation *op) {
-  if (!isa<AddIOp, SubIOp, MulIOp, DivSIOp, RemSIOp, MinSIOp, MaxSIOp, ShLIOp,
-           ShRSIOp, CmpIOp>(op) &&
-      !isUnsigned(op))
-    return;
-  if (!isTile(op->getResult(0)) || getBits(op->getOperand(0)) >= 32)
-    return;
-  Type i32 = b.getI32Type(), narrow = getElementTypeOrSelf(op->getResult(0));
-  Values operands;
-  for (Value operand : op->getOperands())
-    operands.push_back(isUnsigned(op) ? Expr(b, operand).unsignedTo(i32)
-                                      : Expr(b, operand).to(i32));
-  op->setOperands(operands);
-  if (isa<CmpIOp>(op))
-    return;
-  Value result = op->getResult(0);
-  result.setType(operands[0].getType());
-  b.setInsertionPointAfter(op);
-  auto truncated =
-      TruncIOp::create(b, withElementType(result.getType(), narrow), result);
-  result.replaceAllUsesExcept(truncated, truncated);
-}
-
-static Expr divideUnsigned(Expr x, Expr y) {
-  // Halving the dividend leaves a signed division that is at most 1 short.
-  Expr isHuge = y < 0,
-       quotient = (x.unsignedShiftRight(1) / isHuge.select(y.like(1), y)) << 1;
-  quotient = isHuge.select(y.like(0), quotient);
-  return (x - quotient * y).unsignedLess(y).select(quotient, quotient + 1);
-}
 
 /// Two estimates in `f32` come within 1 of the quotient, on the vector unit.
 static Expr divideWords(Expr x, Expr y) {
@@ -102,47 +25,18 @@ static Expr divideWords(Expr x, Expr y) {
                          isTooNear.select(quotient + outward, quotient));
 }
 
-static void expandDivision(Builder &b, Operation *op, bool isSigned) {
-  if (!(isSigned ? isa<DivSIOp, RemSIOp>(op) : isa<DivUIOp, RemUIOp>(op)) ||
-      !isTile(op->getResult(0)))
-    return;
-  Expr x(b, op->getOperand(0)), y(b, op->getOperand(1)), quotient = x;
-  if (int64_t divisor = y.getConstant().value_or(0);
-      divisor > 0 && llvm::isPowerOf2_64(divisor)) {
-    int shift = llvm::Log2_64(divisor);
-    quotient = isSigned
-                   ? (x + ((x >> (getBits(x) - 1)) & (divisor - 1))) >> shift
-                   : x.unsignedShiftRight(shift);
-  } else if (isSigned && getBits(x) == 64) {
-    return;
-  } else {
-    quotient = isSigned ? divideWords(x, y) : divideUnsigned(x, y);
-  }
-  replaceOp(op, Value(isa<DivSIOp, DivUIOp>(op) ? quotient : x - quotient * y));
-}
-
-static void useSignedOperations(Builder &b, Operation *op) {
-  if (!isUnsigned(op) || !isTile(op->getResult(0)))
+static void expandDivision(Builder &b, Operation *op) {
+  if (!isa<DivSIOp, RemSIOp>(op) || !isTile(op->getResult(0)) ||
+      getBits(op->getResult(0)) == 64)
     return;
   Expr x(b, op->getOperand(0)), y(b, op->getOperand(1));
-  auto flip = [](Expr number) { return number ^ getSignBit(number); };
-  if (isa<ShRUIOp>(op))
-    return replaceOp(
-        op, Value((x >> y) & (((x.like(getSignBit(x)) >> y) << 1) ^ -1)));
-  if (isa<MinUIOp, MaxUIOp>(op))
-    return replaceOp(op, Value(flip(isa<MinUIOp>(op) ? flip(x).min(flip(y))
-                                                     : flip(x).max(flip(y)))));
-  CmpIPredicate predicate = cast<CmpIOp>(op).getPredicate();
-  if (predicate == CmpIPredicate::ugt || predicate == CmpIPredicate::uge)
-    std::swap(x, y);
-  bool isStrict =
-      predicate == CmpIPredicate::ult || predicate == CmpIPredicate::ugt;
-  replaceOp(op, Value(isStrict ? flip(x) < flip(y) : flip(x) <= flip(y)));
+  Expr quotient = divideWords(x, y);
+  replaceOp(op, Value(isa<DivSIOp>(op) ? quotient : x - quotient * y));
 }
 
 /// The vendor's compiler compares `i64` tiles element by element.
 static void compareInWords(Builder &b, CmpIOp comparison) {
-  if (!isTile(comparison) || isUnsigned(comparison))
+  if (!isTile(comparison))
     return;
   bool isScalarFirst = comparison.getLhs().getDefiningOp<tensor::SplatOp>();
   auto tile = comparison.getOperand(isScalarFirst).getDefiningOp<ExtSIOp>();
@@ -221,15 +115,8 @@ namespace {
 struct LegalizeIntegers : impl::LegalizeIntegersBase<LegalizeIntegers> {
   void runOnOperation() override {
     Operation *kernel = getOperation();
-    rewriteEach<MulUIExtendedOp>(kernel, multiplyByHalves);
-    rewriteEach(kernel, convertThroughWords);
-    rewriteEach(kernel, computeInWords);
-    for (bool isSigned : {false, true})
-      rewriteEach(kernel, [&](Builder &b, Operation *op) {
-        expandDivision(b, op, isSigned);
-      });
+    rewriteEach(kernel, expandDivision);
     rewriteEach<CmpIOp>(kernel, compareInWords);
-    rewriteEach(kernel, useSignedOperations);
     // The first round may itself extend what was truncated.
     for (int round = 0; round < 2; ++round)
       rewriteEach(kernel, simplifyConversion);

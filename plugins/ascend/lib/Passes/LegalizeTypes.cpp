@@ -17,7 +17,7 @@ static bool touches(Operation *op, TypePredicate matches) {
 }
 
 /// The cube unit multiplies two matrices of one type, and adds in 32 bits.
-static void retypeProduct(Builder &b, Operation *op) {
+static void retypeForCube(Builder &b, Operation *op) {
   if (!isDot(op) || !isFloat(op->getResult(0)))
     return;
   // `f16` holds every 8-bit float exactly.
@@ -44,14 +44,7 @@ struct LegalizeTypes : impl::LegalizeTypesBase<LegalizeTypes> {
     };
     if (kernel.walk<WalkOrder::PreOrder>(refuseDouble).wasInterrupted())
       return signalPassFailure();
-    rewriteEach(kernel, retypeProduct);
-    rewriteEach(kernel, [](Builder &b, Operation *op) {
-      if (isa<tile::PrintOp>(op) ||
-          (isArithmetic(op) && touches(op, isByteFloat)))
-        computeInF32(b, op);
-    });
-    holdFloatsAsBits(kernel, isByteFloat,
-                     [](Type type) { return !isByteFloat(type); });
+    rewriteEach(kernel, retypeForCube);
   }
 };
 } // namespace

@@ -19,6 +19,9 @@ namespace flagtree::ascend {
 #define GEN_PASS_DECL
 #include "Passes.h.inc"
 
+/// Vector instructions work on aligned blocks of this many bytes.
+constexpr int64_t kBlockBytes = 32;
+
 /// A launch has at most this many blocks, and its lock a word for each.
 constexpr int64_t kMaxBlocks = 64;
 

@@ -6,45 +6,54 @@
 include "mlir/Pass/PassBase.td"
 
 def LegalizeTypes : Pass<"flagtree-ascend-legalize-types", "::mlir::func::FuncOp"> {
-  let summary = "Refuse f64, hold 8-bit floats as integers, and type dots for the cube unit";
+  let summary = "Refuse f64, and type dots for the cube unit";
+  let description = [{
+    ```mlir
+    linalg.matmul ins(f8E4M3FN, f16) outs(f16)
+    ```
+    becomes
+    ```mlir
+    linalg.matmul ins(f16, f16) outs(f32)
+    ```
+  }];
   let dependentDialects = ["::mlir::math::MathDialect"];
 }
 
-def ReportToHost : Pass<"flagtree-ascend-report-to-host", "::mlir::func::FuncOp"> {
-  let summary = "Turn prints and failed assertions into records in a buffer";
+def PlanTiles : Pass<"flagtree-ascend-plan-tiles", "::mlir::func::FuncOp"> {
+  let summary = "As `flagtree-plan-sub-tiles`, with the operands of dots in global memory";
   let description = [{
-    The buffer is a new last argument. Its first word names an assertion that
-    failed, after which no program touches memory. Its second counts the bytes
-    of printed records, which start at byte 16.
+    ```mlir
+    %a = tile.load
+    ```
+    becomes
+    ```mlir
+    %a = tile.load {tile.recomputed}
+    ```
   }];
-  let options = [Option<"capacity", "capacity", "int64_t", "1024",
-                        "The bytes that printed records may take">];
-  let dependentDialects = ["::flagtree::tile::TileDialect", "::mlir::tensor::TensorDialect"];
+  let options = [Option<"elements", "elements", "int64_t", "8192",
+                        "The most elements of a tile in the unified buffer">];
 }
 
-def SimplifyTiles : Pass<"flagtree-ascend-simplify-tiles", "::mlir::func::FuncOp"> {
-  let summary = "Leave only the forms that `flagtree-ascend-fit-to-chip` takes";
-  let description = [{
-    A dot adds to zero, or to the only result of a loop without effects.
-    A gather pads every lane alike. A histogram is a sum of comparisons.
-  }];
-  let dependentDialects = ["::mlir::linalg::LinalgDialect", "::mlir::tensor::TensorDialect"];
-}
-
-def FitToChip : Pass<"flagtree-ascend-fit-to-chip", "::mlir::ModuleOp"> {
+def EmitLinalg : Pass<"flagtree-ascend-emit-linalg", "::mlir::ModuleOp"> {
   let summary = "Split tiles until they fit on the chip, and make accesses copies";
   let description = [{
-    Each block runs its share of the programs in a loop. The arguments are the
-    lock, the vendor's workspace, the kernel's own, the spill area, whether
-    arguments may alias, the grid, and the six that the vendor asks for.
+    ```mlir
+    %x = tile.load %base : tensor<65536xf32>
+    ```
+    becomes
+    ```mlir
+    scf.for %i { memref.copy %part, %on_chip : memref<8192xf32> }
+    ```
+    Each block runs its share of the programs in a loop. `Arguments.h` lists the
+    arguments that are added.
   }];
   let options = [
     Option<"elements", "elements", "int64_t", "8192",
            "The most elements of a tile in the unified buffer">,
     Option<"operandBytes", "operand-bytes", "int64_t", "98304",
-           "What the operands of a matrix product may take">,
+           "What the operands of a dot may take">,
     Option<"productBytes", "product-bytes", "int64_t", "131072",
-           "What a matrix product may take">
+           "What its result may take">
   ];
   let dependentDialects = ["::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect",
                            "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
@@ -52,6 +61,16 @@ def FitToChip : Pass<"flagtree-ascend-fit-to-chip", "::mlir::ModuleOp"> {
 
 def ExpandMath : Pass<"flagtree-ascend-expand-math", "::mlir::func::FuncOp"> {
   let summary = "Compute float functions on vectors, from those that the vendor has";
+  let description = [{
+    ```mlir
+    %y = math.exp %x : f32
+    ```
+    becomes
+    ```mlir
+    %vector = math.exp %splat : tensor<1xf32>
+    %y = tensor.extract %vector
+    ```
+  }];
   let dependentDialects = ["::mlir::linalg::LinalgDialect", "::mlir::math::MathDialect",
                            "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
 }
@@ -59,20 +78,44 @@ def ExpandMath : Pass<"flagtree-ascend-expand-math", "::mlir::func::FuncOp"> {
 def LegalizeIntegers : Pass<"flagtree-ascend-legalize-integers", "::mlir::func::FuncOp"> {
   let summary = "Avoid the integer operations that the vendor's compiler gets wrong";
   let description = [{
-    On tensors, it divides through `f32`, takes unsigned numbers for signed
-    ones, and drops a truncation that is followed by an extension. It compares
+    ```mlir
+    %byte = arith.trunci %x
+    %y = arith.extsi %byte
+    ```
+    becomes
+    ```mlir
+    %high = arith.shli %x, %c24
+    %y = arith.shrsi %high, %c24
+    ```
+    On tensors, it would drop such a truncation, and divide through `f32`. It compares
     64-bit tiles element by element, so an extended one is compared in 32 bits.
   }];
 }
 
 def Tidy : Pass<"flagtree-ascend-tidy", "::mlir::func::FuncOp"> {
   let summary = "Fold arithmetic, and fill each constant tensor where it is used";
+  let description = [{
+    ```mlir
+    %ones = arith.constant dense<1.0>
+    ```
+    becomes
+    ```mlir
+    %ones = linalg.fill ins(%one) outs(%empty)
+    ```
+  }];
   let dependentDialects = ["::mlir::linalg::LinalgDialect", "::mlir::tensor::TensorDialect"];
 }
 
 def Simulate : Pass<"flagtree-ascend-simulate", "::mlir::func::FuncOp"> {
   let summary = "Translate the input of bishengir-compile to tile IR, for a host";
   let description = [{
+    ```mlir
+    memref.copy %part, %on_chip
+    ```
+    becomes
+    ```mlir
+    tile.load %address pad %poison
+    ```
     What a kernel leaves undefined in an on-chip buffer is poisoned. Tensors
     that the scalar unit writes are placed in the vendor's workspace.
   }];

@@ -1,6 +1,7 @@
-#include "Fit/Tensors.h"
 #include "Passes/Passes.h"
+#include "Runtime/Arguments.h"
 #include "flagtree/Dialect/TT/Barriers.h"
+#include "flagtree/SubTiles/Tensors.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -42,8 +43,11 @@ public:
       else
         views[argument] = {copy};
     }
-    workspace = views[passed[1]].address;
-    block = body.getArguments().end()[-int(tile::kGridRank)];
+    auto added = AddedArguments<Value>::of(
+        body.getArguments().drop_front(passed.size()));
+    workspace = added.workspace;
+    block = added.block[0];
+    blocks = added.blocks[0];
 
     markWaits();
     SmallVector<Operation *> ops, translated;
@@ -166,12 +170,10 @@ private:
     RankedTensorType type = op.getType();
     int64_t bytes = llvm::alignTo(type.getNumElements() * getElementBytes(type),
                                   kBlockBytes);
-    Expr blocks =
-        Expr(b, kernel.getArguments().end()[-int(tile::kGridArguments)])
-            .to(b.getI64Type());
     View view = getView(filled);
-    view.address = blocks * (kLineBytes + scalarBytes) +
-                   Expr(b, block).to(b.getI64Type()) * bytes + workspace;
+    view.address =
+        Expr(b, blocks).to(b.getI64Type()) * (kLineBytes + scalarBytes) +
+        Expr(b, block).to(b.getI64Type()) * bytes + workspace;
     view.strides = constants(computeStrides(type.getShape()));
     scalarBytes += bytes;
     b.setInsertionPoint(op);
@@ -335,7 +337,7 @@ private:
 
   func::FuncOp kernel;
   Builder b;
-  Value workspace, block;
+  Value workspace, block, blocks;
   int64_t scalarBytes = 0;
   DenseMap<Value, View> views;
   /// For each buffer on the chip: what a copy leaves of it, and its tile.

@@ -1,8 +1,8 @@
 // MLIR's canonical forms are not all ones that the vendor's compiler reads, so
 // this only folds.
 
-#include "Fit/Tensors.h"
 #include "Passes/Passes.h"
+#include "flagtree/SubTiles/Tensors.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"

@@ -2,6 +2,7 @@
 
 #include "flagtree/Python/Launcher.h"
 #include "Runtime/Acl.h"
+#include "Runtime/Arguments.h"
 #include "Runtime/Bindings.h"
 
 #include "llvm/ADT/APFloat.h"
@@ -136,16 +137,25 @@ private:
   std::string pack(const Launch &launch, bool aliases, uint32_t blocks,
                    Handle syncAddress, Handle memory) const {
     Layout layout(needs, blocks);
+    AddedArguments<uint64_t> added{};
+    added.lock = needs.lockBytes ? memory : 0;
+    added.workspace = needs.workspaceBytes ? memory + layout.workspace : 0;
+    added.spill = memory + layout.spill;
+    added.mayAlias = aliases;
+    llvm::copy(launch.grid, added.grid.begin());
+    added.blocks = {blocks, 1, 1};
+
     ArgumentBuffer buffer;
+    auto addSlots = [&](auto slots) {
+      for (auto slot : slots)
+        slot.isAddress ? buffer.add(slot.value)
+                       : buffer.add(uint32_t(slot.value));
+    };
     buffer.add(syncAddress);
-    buffer.add(needs.lockBytes ? memory : 0);
-    buffer.add(needs.workspaceBytes ? memory + layout.workspace : 0);
+    addSlots(added.before());
     for (auto [type, slot] : llvm::zip_equal(types, launch.arguments))
       addArgument(buffer, type, slot);
-    buffer.add(memory + layout.spill);
-    for (uint32_t number : {uint32_t(aliases), launch.grid[0], launch.grid[1],
-                            launch.grid[2], blocks, 1u, 1u})
-      buffer.add(number);
+    addSlots(added.after());
     buffer.bytes.resize(llvm::alignTo(buffer.bytes.size(), sizeof(Slot)));
     return buffer.bytes;
   }
@@ -227,6 +237,15 @@ private:
 
 void ascend::bindLaunchers(py::module_ &module) {
   using namespace py::literals;
+  auto describe = [](auto slots) {
+    py::dict types;
+    for (auto slot : slots)
+      types[py::str(slot.name.str())] = slot.isAddress ? "u64" : "u32";
+    return types;
+  };
+  AddedArguments<uint64_t> added;
+  module.attr("ARGUMENTS_BEFORE") = describe(added.before());
+  module.attr("ARGUMENTS_AFTER") = describe(added.after());
   py::class_<Needs>(module, "Needs", py::module_local())
       .def(py::init<bool, uint32_t, uint64_t, uint64_t, uint64_t,
                     std::vector<size_t>, uint32_t>(),

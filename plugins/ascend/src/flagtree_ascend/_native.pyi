@@ -1,6 +1,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+ARGUMENTS_BEFORE: dict[str, str]
+ARGUMENTS_AFTER: dict[str, str]
+
 def lower(text: str, pipeline: str, /) -> tuple[str, str]: ...
 def load_runtime(path: str, /) -> None: ...
 def get_soc_name() -> str: ...

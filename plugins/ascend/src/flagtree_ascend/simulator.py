@@ -37,24 +37,27 @@ class SimulatedDriver(HostDriver, driver.AscendDriver):
         return self._chip
 
     def make_native_launcher(self, signature: dict[Any, Any], metadata: Any) -> launch.Launcher:
-        own = "".join(
-            "Q" if kind.startswith("*") or kind.endswith("64") else "I"
-            for _, kind in launch.list_parameters(signature)
-        )
-        # The synchronisation address comes first, and the number of blocks last.
-        layout = struct.Struct(f"@QQQ{own}Q4I")
-        types = [{"Q": "u64", "I": "u32"}[code] for code in f"QQ{own}QIIII"]
+        own = {
+            str(index): "u64" if kind.startswith("*") or kind.endswith("64") else "u32"
+            for index, (_, kind) in enumerate(launch.list_parameters(signature))
+        }
+        slots = {"sync": "u64", **_native.ARGUMENTS_BEFORE, **own, **_native.ARGUMENTS_AFTER}
+        layout = struct.Struct("".join({"u64": "Q", "u32": "I"}[kind] for kind in slots.values()))
+        # The host has no use for the first, and passes the number of blocks as its own grid.
+        passed = [name for name in slots if not name.startswith(("sync", "blocks"))]
 
         @functools.cache
         def load(binary: driver.Binary) -> simulation.HostKernel:
+            types = [slots[name] for name in passed]
             return self._host.load(binary.name, binary.code, metadata.host_memory_bytes, types)
 
         def simulate(binary: driver.Binary, blocks: int, arguments: bytes) -> None:
-            words = layout.unpack_from(arguments)[1:]
+            values = dict(zip(slots, layout.unpack_from(arguments), strict=True))
             try:
-                load(binary)(blocks, words)
+                load(binary)(blocks, [values[name] for name in passed])
             except LaunchError as error:
-                raise LaunchError(_name_program(str(error), words[1], words[-3:])) from None
+                grid = [values[f"grid_{axis}"] for axis in "xyz"]
+                raise LaunchError(_name_program(str(error), values["workspace"], grid)) from None
 
         needs = self.list_needs(metadata, threads=self._host.driver.get_core_count())
         return _native.Launcher(signature, needs, self.get_active_torch_device(), simulate=simulate)

@@ -1,13 +1,5 @@
 // RUN: flagtree-opt %s -flagtree-ascend-legalize-integers | FileCheck %s
 
-// CHECK-LABEL: @unsigned
-// CHECK-COUNT-2: arith.xori
-// CHECK: arith.cmpi slt
-func.func @unsigned(%x: tensor<8xi32>, %y: tensor<8xi32>) -> tensor<8xi1> {
-  %0 = arith.cmpi ult, %x, %y : tensor<8xi32>
-  return %0 : tensor<8xi1>
-}
-
 // CHECK-LABEL: @corrected_quotient
 // CHECK-COUNT-2: arith.divf
 // CHECK-NOT: arith.divsi

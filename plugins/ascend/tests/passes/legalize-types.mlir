@@ -10,15 +10,6 @@ func.func @half_sum(%x: tensor<16x16xf16>) -> tensor<16x16xf16> {
 
 // -----
 
-// CHECK-LABEL: @bytes(%{{.*}}: tensor<32xi8>) -> tensor<32xf32>
-// CHECK-NOT: f8E5M2
-func.func @bytes(%x: tensor<32xf8E5M2>) -> tensor<32xf32> {
-  %0 = arith.extf %x : tensor<32xf8E5M2> to tensor<32xf32>
-  return %0 : tensor<32xf32>
-}
-
-// -----
-
 func.func @double(%x: f32) -> f64 {
   // expected-error @+1 {{uses float64}}
   %0 = arith.extf %x : f32 to f64

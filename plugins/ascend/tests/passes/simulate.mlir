@@ -1,4 +1,4 @@
-// RUN: flagtree-opt %S/fit-to-chip.mlir -flagtree-ascend-fit-to-chip=elements=1024 -flagtree-ascend-tidy -flagtree-ascend-simulate | FileCheck %s
+// RUN: flagtree-opt %S/emit-linalg.mlir -flagtree-trace-pointers -flagtree-ascend-plan-tiles=elements=1024 -flagtree-delay-loads -flagtree-ascend-emit-linalg=elements=1024 -flagtree-ascend-tidy -flagtree-ascend-simulate | FileCheck %s
 
 // The sub-tiles stay, and copies are tile IR's accesses again.
 // CHECK-LABEL: func.func @chain

@@ -1,4 +1,4 @@
-#include "Loops/Emitter.h"
+#include "Emit/Emitter.h"
 #include "Runtime/KernelABI.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -30,7 +30,7 @@ static LogicalResult emitEntry(func::FuncOp kernel, Machine machine) {
   }
   llvm::append_range(arguments,
                      entry.getArguments().take_back(tile::kGridArguments));
-  if (failed(Emitter(b, kernel, machine).emitKernel(kernel.front(), arguments)))
+  if (failed(Emitter(b, machine).emitKernel(kernel.front(), arguments)))
     return failure();
   func::ReturnOp::create(b, LLVM::ZeroOp::create(b, pointer).getResult());
   kernel.erase();

@@ -1,8 +1,8 @@
 #include "Passes/Passes.h"
-#include "Passes/VectorMath.h"
 #include "Runtime/Libdevice.h"
 #include "Support/Builders.h"
 #include "flagtree/Dialect/Tile/Tile.h"
+#include "flagtree/Math/Functions.h"
 #include "flagtree/Support/Remarks.h"
 #include "flagtree/Support/Rewriting.h"
 
@@ -45,11 +45,11 @@ static Value callPerLane(Builder &b, Operation *op) {
 }
 
 /// Huge angles need the C library's exact reduction.
-static Value expandTrigonometric(Builder &b, Operation *op,
-                                 Expr (*expand)(Expr)) {
+static Value expandTrigonometric(Builder &b, Operation *op) {
   Expr x(b, op->getOperand(0));
   Value isHuge = x.call<math::AbsFOp>() >= kLargestReducedAngle;
-  Value result = expand(x), anyHuge = isHuge;
+  Value result = isa<math::SinOp>(op) ? expandSin(x) : expandCos(x),
+        anyHuge = isHuge;
   if (getLanes(x) > 1)
     anyHuge = vector::ReductionOp::create(b, vector::CombiningKind::OR, isHuge);
   return createIf(
@@ -58,21 +58,6 @@ static Value expandTrigonometric(Builder &b, Operation *op,
         return Values{Expr(b, isHuge).select(callPerLane(b, op), result)};
       },
       [&] { return Values{result}; })[0];
-}
-
-static Value expandInline(Builder &b, Operation *op) {
-  if (!getElementTypeOrSelf(op->getResult(0)).isF32())
-    return {};
-  auto x = [&] { return Expr(b, op->getOperand(0)); };
-  return TypeSwitch<Operation *, Value>(op)
-      .Case([&](math::ExpOp) { return expandExp(x()); })
-      .Case([&](math::Exp2Op) { return expandExp2(x()); })
-      .Case([&](math::TanhOp) { return expandTanh(x()); })
-      .Case([&](math::LogOp) { return expandLog(x()); })
-      .Case([&](math::Log2Op) { return expandLog2(x()); })
-      .Case([&](math::SinOp) { return expandTrigonometric(b, op, expandSin); })
-      .Case([&](math::CosOp) { return expandTrigonometric(b, op, expandCos); })
-      .Default(Value());
 }
 
 namespace {
@@ -87,12 +72,16 @@ struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
     populatePolynomialApproximateErfPattern(patterns);
 
     walkAndApplyPatterns(getOperation(), std::move(patterns));
+    expandFunctions(getOperation(),
+                    llvm::IsaPred<math::ExpOp, math::Exp2Op, math::LogOp,
+                                  math::Log2Op, math::TanhOp>);
 
     rewriteEach(getOperation(), [&](Builder &b, Operation *op) {
       if (getMathFunction(op).empty() || isInstruction(op))
         return;
-      if (Value expanded = expandInline(b, op))
-        return replaceOp(op, expanded);
+      if (isa<math::SinOp, math::CosOp>(op) &&
+          getElementTypeOrSelf(op->getResult(0)).isF32())
+        return replaceOp(op, expandTrigonometric(b, op));
       if (findLibdeviceFunction(getLibdeviceName(op))) {
         if (getLanes(op->getResult(0)) > 1)
           remarkDeclined(op->getLoc(), "vectors",

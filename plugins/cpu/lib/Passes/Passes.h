@@ -2,6 +2,7 @@
 #define FLAGTREE_CPU_PASSES_PASSES_H
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -13,6 +14,9 @@ namespace flagtree::cpu {
 
 #define GEN_PASS_DECL
 #include "Passes.h.inc"
+
+/// On an `llvm.alloca`: it lasts until the program ends, whatever its uses are.
+constexpr llvm::StringLiteral kLastingAttr = "flagtree.lasting";
 
 /// On a module of the LLVM dialect: the processor that it is for.
 constexpr llvm::StringLiteral kProcessorAttr = "flagtree.processor";

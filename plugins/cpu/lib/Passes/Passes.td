@@ -5,21 +5,31 @@
 
 include "mlir/Pass/PassBase.td"
 
-def EmulateNarrowFloats : Pass<"flagtree-cpu-emulate-narrow-floats"> {
-  let summary = "Hold 8- and 16-bit floats as integers, and compute in f32";
+def PlanTiles : Pass<"flagtree-cpu-plan-tiles", "::mlir::func::FuncOp"> {
+  let summary = "Decide which tiles are fused into the loops that read them";
   let description = [{
-    Each operation rounds its result, as Triton's types say. A dot rounds once,
-    at its end.
+    ```mlir
+    %y = arith.mulf %x, %x
+    ```
+    becomes
+    ```mlir
+    %y = arith.mulf %x, %x {tile.recomputed}
+    ```
   }];
-  let options = [Option<"nativeHalf", "native-half", "bool", "false",
-                        "The processor converts between f16 and f32">];
 }
 
 def EmitLoops : Pass<"flagtree-cpu-emit-loops", "::mlir::ModuleOp"> {
   let summary = "Fuse tile operations into vectorised loops";
   let description = [{
-    Replaces the kernel by `flagtree_kernel(arguments, scratch, grid...)`.
-    Tiles that must exist in memory are left as `llvm.alloca`.
+    ```mlir
+    tile.store %y, %out
+    ```
+    becomes
+    ```mlir
+    scf.for %i { llvm.store %y_at_i : vector<16xf32> }
+    ```
+    The kernel becomes `flagtree_kernel(arguments, scratch, grid...)`, and each
+    stored tile an `llvm.alloca`.
   }];
   let options = [
     Option<"vectorBytes", "vector-bytes", "unsigned", "32",
@@ -32,15 +42,32 @@ def EmitLoops : Pass<"flagtree-cpu-emit-loops", "::mlir::ModuleOp"> {
                            "::mlir::vector::VectorDialect"];
 }
 
-def PlanScratch : Pass<"flagtree-cpu-plan-scratch", "::mlir::ModuleOp"> {
+def PlanMemory : Pass<"flagtree-cpu-plan-memory", "::mlir::ModuleOp"> {
   let summary = "Move buffers off the stack, sharing space where lives allow";
   let description = [{
-    Records the total as the fact `shared`.
+    ```mlir
+    %tile = llvm.alloca %c4096 x i8
+    ```
+    becomes
+    ```mlir
+    %tile = llvm.getelementptr %scratch[8192]
+    ```
+    The total is recorded as the fact `shared`.
   }];
 }
 
 def ExpandMath : Pass<"flagtree-cpu-expand-math", "::mlir::ModuleOp"> {
   let summary = "Expand maths to vector code, or to a library call per lane";
+  let description = [{
+    ```mlir
+    %y = math.cosh %x : vector<2xf32>
+    ```
+    becomes
+    ```mlir
+    %y0 = llvm.call @flagtree_coshf(%x0)
+    %y1 = llvm.call @flagtree_coshf(%x1)
+    ```
+  }];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::scf::SCFDialect",
                            "::mlir::math::MathDialect",
                            "::mlir::vector::VectorDialect"];
@@ -68,6 +95,15 @@ def SplitFunctions : Pass<"flagtree-cpu-split-functions", "::mlir::ModuleOp"> {
 
 def ConvertToLLVM : Pass<"flagtree-cpu-convert-to-llvm", "::mlir::ModuleOp"> {
   let summary = "Lower to the LLVM dialect; a failed assertion returns its text";
+  let description = [{
+    ```mlir
+    cf.assert %holds, "message"
+    ```
+    becomes
+    ```mlir
+    llvm.cond_br %holds, ^next, ^return_message
+    ```
+  }];
   let options = [Option<"processor", "processor", "std::string", "",
                         "What the result is to be optimised for">];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::ub::UBDialect",

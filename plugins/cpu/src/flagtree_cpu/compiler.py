@@ -37,12 +37,13 @@ class CpuBackend(TileBackend):
     def _get_loop_passes(self, options: Options) -> list[str]:
         isa = self.instruction_set
         return [
-            "flagtree-widen-combiners",
-            f"flagtree-cpu-emulate-narrow-floats{{native-half={isa.converts_half}}}",
+            "func.func(flagtree-widen-combiners,"
+            f"flagtree-emulate-narrow-floats{{widen-dots native-half={isa.converts_half}}})",
             "cse",
+            "func.func(flagtree-cpu-plan-tiles,flagtree-delay-loads,flagtree-carry-tiles)",
             f"flagtree-cpu-emit-loops{{vector-bytes={isa.vector_bytes} "
             f"registers={isa.vector_registers}}}",
-            "flagtree-cpu-plan-scratch",
+            "flagtree-cpu-plan-memory",
             f"flagtree-define-arithmetic{{fuse-multiply-add={options.enable_fp_fusion}}}",
             "flagtree-cpu-expand-math",
             "cse",

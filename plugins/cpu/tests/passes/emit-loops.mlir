@@ -1,4 +1,4 @@
-// RUN: flagtree-opt %s -split-input-file -flagtree-cpu-emit-loops -verify-diagnostics | FileCheck %s
+// RUN: flagtree-opt %s -split-input-file -flagtree-cpu-plan-tiles -flagtree-delay-loads -flagtree-cpu-emit-loops -verify-diagnostics | FileCheck %s
 
 // The load, the arithmetic and the store share one loop.
 // CHECK-LABEL: @flagtree_kernel

@@ -32,8 +32,8 @@ void flagtree_transpose(const void *from, void *to, int64_t rows,
   transpose(from, to, rows, columns, bytes);
 }
 bool flagtree_keep_running() { return true; }
-void flagtree_memcpy(void *to, const void *from, size_t bytes) {
-  std::memcpy(to, from, bytes);
+void flagtree_memmove(void *to, const void *from, size_t bytes) {
+  std::memmove(to, from, bytes);
 }
 }
 

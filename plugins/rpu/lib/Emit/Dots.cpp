@@ -1,5 +1,4 @@
-// Matrix products. A sum that only other products add to stays `f32`, and they
-// update it in place.
+// Dots. A sum that only other dots add to stays `f32`, and is updated in place.
 
 #include "Emit/Emitter.h"
 
@@ -7,51 +6,47 @@ using namespace mlir;
 
 namespace flagtree::rpu {
 
-static constexpr unsigned kSumOperand = 2;
-
-/// The one use of `value`, if that is in its own block and so happens once.
-static OpOperand *getOnlyUse(Value value) {
+OpOperand *getOnlyUse(Value value) {
   return value.hasOneUse() &&
                  value.user_begin()->getBlock() == value.getParentBlock()
              ? &*value.use_begin()
              : nullptr;
 }
 
-bool onlyAccumulates(scf::ForOp loop, unsigned index) {
-  Value first = loop.getRegionIterArg(index), sum = first;
-  if (!isTile(first) || !isFloat(first))
-    return false;
-  while (OpOperand *use = getOnlyUse(sum)) {
-    auto inner = dyn_cast<scf::ForOp>(use->getOwner());
-    if (isDot(use->getOwner()) && use->getOperandNumber() == kSumOperand)
-      sum = use->getOwner()->getResult(0);
-    else if (inner &&
-             onlyAccumulates(inner,
-                             inner.getTiedLoopResult(use).getResultNumber()))
-      sum = inner.getTiedLoopResult(use);
-    else
-      return sum != first &&
-             use == loop.getTiedLoopYieldedValue(cast<BlockArgument>(first));
-  }
-  return false;
-}
-
-Layout getSumLayout(Sizes shape) {
+static Layout getSumLayout(Sizes shape) {
   return {Axis::along(shape, shape.size() - 2),
           Axis::along(shape, shape.size() - 1)};
 }
 
-bool Emitter::staysWide(Value sum) {
+/// Whether only dots add to `sum`. A loop carries no other tile as a value.
+static bool staysWide(Value sum) {
   OpOperand *use = getOnlyUse(sum);
-  if (!use)
-    return false;
-  Operation *user = use->getOwner();
-  if (auto loop = dyn_cast<scf::ForOp>(user))
-    return onlyAccumulates(loop, loop.getTiedLoopResult(use).getResultNumber());
-  if (auto loop = dyn_cast<scf::ForOp>(user->getParentOp());
-      loop && isa<scf::YieldOp>(user))
-    return onlyAccumulates(loop, use->getOperandNumber());
-  return isDot(user) && use->getOperandNumber() == kSumOperand;
+  return use &&
+         (isa<scf::ForOp, scf::YieldOp>(use->getOwner()) ||
+          (isDot(use->getOwner()) && use->getOperandNumber() == kSumOperand));
+}
+
+void Emitter::emitFor(scf::ForOp loop) {
+  auto sums = llvm::filter_to_vector(loop.getResults(), isTile);
+  for (OpResult sum : sums) {
+    Value initial = loop.getTiedLoopInit(sum)->get();
+    Sizes shape = getShape(sum);
+    Stored target =
+        stored.lookup(initial).isWide
+            ? stored[initial]
+            : Stored::allocate(b, shape, getSumLayout(shape), /*isWide=*/true);
+    write(target, initial);
+    stored[sum] = target;
+    stored[loop.getTiedLoopRegionIterArg(sum)] = target;
+  }
+  emitControlFlow(loop);
+  for (OpResult sum : sums) {
+    if (staysWide(sum))
+      continue;
+    Stored narrow = Stored::allocate(b, getShape(sum), stored[sum].layout);
+    convert(narrow, sum);
+    stored[sum] = narrow;
+  }
 }
 
 void Emitter::beginSum(const Stored &target, Value to, Value seed,

@@ -4,8 +4,6 @@ using namespace mlir;
 
 namespace flagtree::rpu {
 
-/// These bound the recursion that computes a tile where it is used.
-static constexpr int kMostFused = 16, kDeepestIntegers = 200;
 /// A shorter single dimension is taken for that of a matrix's rows.
 static constexpr int64_t kMostRows = 128;
 
@@ -41,16 +39,17 @@ Layout Emitter::chooseLayout(Value tile, int budget) {
                                                     stored.contains(second);
                                            }),
                         budget - 1);
-  bool isLine =
+  bool isOneDimensional =
       dense.lanes && (!dense.threads || dense.threads.dim == dense.lanes.dim);
-  return isLine && shape[dense.lanes.dim] <= kMostRows ? Layout{dense.lanes, {}}
-                                                       : dense;
+  return isOneDimensional && shape[dense.lanes.dim] <= kMostRows
+             ? Layout{dense.lanes, {}}
+             : dense;
 }
 
 Stored Emitter::reserve(Value tile, Layout layout) {
-  auto found = reserved.find(tile);
-  return found != reserved.end() ? found->second
-                                 : Stored::allocateFor(b, tile, layout);
+  tile::WriteOp write = findDestination(tile);
+  return write ? stored.at(write.getBuffer())
+               : Stored::allocateFor(b, tile, layout);
 }
 
 void Emitter::write(const Stored &target, Value tile) {
@@ -67,32 +66,23 @@ void Emitter::write(const Stored &target, Value tile) {
   });
 }
 
-void Emitter::write(const Stored &target, const Stored &source) {
-  forEachFragment(b, target.shape, target.layout, [&](const Fragment &part) {
-    for (int plane = 0; plane < target.planes; ++plane)
-      copy(b, read(source.getPlane(b, plane), part),
-           target.getPlane(b, plane).locate(b, part.origin));
-  });
+/// It gets the layout of the first tile that is written to it.
+void Emitter::emitBuffer(tile::BufferOp buffer) {
+  Value first;
+  for (Operation *op = buffer; op && !first; op = op->getNextNode())
+    op->walk([&](tile::WriteOp write) {
+      if (!first && write.getBuffer() == buffer)
+        first = write.getTile();
+    });
+  if (!first || buffer.getCopies() != 1)
+    return (void)refuse(buffer);
+  stored[buffer] = Stored::allocateFor(b, first, chooseLayout(first));
 }
 
 void Emitter::store(Value tile) {
   Stored target = reserve(tile, chooseLayout(tile));
   write(target, tile);
   stored[tile] = target;
-  depths.erase(tile);
-}
-
-/// Whether the one user of `tile` asks for each of its fragments once.
-static bool isUsedOnce(Value tile) {
-  if (!tile.hasOneUse() ||
-      tile.user_begin()->getBlock() != tile.getParentBlock())
-    return false;
-  Operation *user = *tile.user_begin();
-  if (isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp, linalg::TransposeOp>(
-          user))
-    return findOperandDims(user) && isUsedOnce(user->getResult(0));
-  return isVectorOperation(user) || isFloatSum(user) ||
-         isa<arith::SelectOp, tile::StoreOp, scf::YieldOp>(user);
 }
 
 static StringRef explain(Operation *op) {
@@ -107,12 +97,21 @@ static StringRef explain(Operation *op) {
 }
 
 void Emitter::emit(Operation *op) {
-  b.setLoc(op->getLoc());
+  if (isRefused)
+    return;
   bool isHandled =
       TypeSwitch<Operation *, bool>(op)
           .Case([&](scf::ForOp loop) { return emitFor(loop), true; })
-          .Case([&](scf::WhileOp loop) { return emitWhile(loop), true; })
-          .Case([&](scf::IfOp branch) { return emitIf(branch), true; })
+          .Case<scf::WhileOp, scf::IfOp>(
+              [&](auto) { return emitControlFlow(op), true; })
+          .Case([&](tile::BufferOp buffer) { return emitBuffer(buffer), true; })
+          .Case([&](tile::WriteOp to) {
+            return write(stored.lookup(to.getBuffer()), to.getTile()), true;
+          })
+          .Case([&](tile::ReadOp from) {
+            return stored.insert({from, stored.lookup(from.getBuffer())})
+                .second;
+          })
           .Case([&](tile::StoreOp store) { return emitStore(store), true; })
           .Case([&](tile::ScatterOp scatter) {
             return emitScatter(scatter), true;
@@ -134,30 +133,15 @@ void Emitter::emit(Operation *op) {
     Values results = computeElement(op, {});
     return scalars.map(op->getResults(), results);
   }
-  int depth = 0;
-  for (Value operand : op->getOperands())
-    depth = std::max(depth, depths.lookup(operand) + 1);
   op->walk([&](Operation *inner) {
     for (Value operand : inner->getOperands())
       if (isTile(operand) && (isFloat(operand) || stored.contains(operand) ||
                               readingVectors.contains(operand.getDefiningOp())))
         readingVectors.insert(op);
   });
-  bool isFree =
-      isa<arith::ConstantOp, tensor::SplatOp>(op) || findOperandDims(op);
-  for (Value result : op->getResults()) {
-    depths[result] = depth;
-    if (isa<tile::ReduceOp, tile::ScanOp>(op) || depth > kDeepestIntegers ||
-        (isFloat(result) && (isa<tile::GatherOp>(op) || depth > kMostFused ||
-                             !(isFree || isUsedOnce(result)))))
+  if (!isRecomputed(op))
+    for (Value result : op->getResults())
       store(result);
-  }
-}
-
-void Emitter::emitBlock(Block &block) {
-  for (Operation &op : block.without_terminator())
-    if (!isRefused)
-      emit(&op);
 }
 
 LogicalResult Emitter::emitKernel(Block &body) {

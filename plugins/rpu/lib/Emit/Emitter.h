@@ -1,23 +1,26 @@
-// Writes the body of a Layer0 kernel from tile IR. "Source" values belong to
-// the tile IR, and all others to the new kernel.
+// Writes the body of a Layer0 kernel from tile IR.
 
 #ifndef FLAGTREE_RPU_EMIT_EMITTER_H
 #define FLAGTREE_RPU_EMIT_EMITTER_H
 
 #include "Emit/Fragments.h"
 #include "Emit/Vectors.h"
+#include "flagtree/Transforms/TileEmitter.h"
+#include "flagtree/Transforms/TilePlan.h"
 
 #include <map>
 
 namespace flagtree::rpu {
 
-class Emitter {
+class Emitter : TileEmitter {
 public:
   /// `pointers` has the parameter behind each access.
-  Emitter(Builder &b, mlir::IRMapping scalars,
+  Emitter(Builder &b, mlir::IRMapping arguments,
           llvm::DenseMap<mlir::Operation *, mlir::Value> pointers)
-      : b(b), thread(b, ThreadOp::create(b)), scalars(std::move(scalars)),
-        pointers(std::move(pointers)) {}
+      : TileEmitter(b), thread(b, ThreadOp::create(b)),
+        pointers(std::move(pointers)) {
+    scalars = std::move(arguments);
+  }
 
   mlir::LogicalResult emitKernel(mlir::Block &body);
 
@@ -26,21 +29,17 @@ private:
   struct Row {
     Expr address, stride, begin, end;
   };
-  /// Passes values between regions: tiles through vectors of their own.
-  using Channel = llvm::SmallVector<std::optional<Stored>, 1>;
 
-  // Emitter.cpp: blocks, and which tiles are stored.
-  void emitBlock(mlir::Block &block);
-  void emit(mlir::Operation *op);
+  // Emitter.cpp: operations, and stored tiles.
+  void emit(mlir::Operation *op) override;
+  void emitBuffer(tile::BufferOp buffer);
   /// Reports an error, and returns a zero to go on with.
   mlir::Value refuse(mlir::Operation *op, const llvm::Twine &reason = "",
                      mlir::Type type = {});
-  Expr scalar(mlir::Value source) { return {b, scalars.lookup(source)}; }
   Layout chooseLayout(mlir::Value tile, int budget = 8);
   /// The vectors that `tile` is to be written to.
   Stored reserve(mlir::Value tile, Layout layout);
   void write(const Stored &target, mlir::Value tile);
-  void write(const Stored &target, const Stored &source);
   void store(mlir::Value tile);
 
   // Floats.cpp: fragments of float tiles, as operands.
@@ -96,49 +95,30 @@ private:
 
   // Dots.cpp.
   void emitDot(mlir::Operation *dot);
-  /// Whether `sum` is only added to by products, and so may stay `f32`.
-  bool staysWide(mlir::Value sum);
+  void emitFor(mlir::scf::ForOp loop);
   void beginSum(const Stored &target, mlir::Value to, mlir::Value seed,
                 const Fragment &part);
   /// Copies a tile to or from `f32`.
   void convert(const Stored &target, mlir::Value tile);
 
-  // ControlFlow.cpp.
-  std::optional<Stored> makeHome(mlir::Value example);
-  Channel openChannel(mlir::ValueRange examples);
-  Values send(const Channel &channel, mlir::ValueRange sources);
-  /// For the next step of a loop, whose tiles may depend on those that they
-  /// replace.
-  Values sendBack(const Channel &channel, mlir::ValueRange sources);
-  void receive(const Channel &channel, mlir::ValueRange sources,
-               mlir::ValueRange carried);
-  void emitFor(mlir::scf::ForOp loop);
-  void emitWhile(mlir::scf::WhileOp loop);
-  void emitIf(mlir::scf::IfOp branch);
-
-  Builder &b;
   Expr thread;
-  mlir::IRMapping scalars;
   llvm::DenseMap<mlir::Operation *, mlir::Value> pointers;
-  llvm::DenseMap<mlir::Value, Stored> stored, reserved;
-  /// How many operations compute a tile that is not stored, one after another.
-  llvm::DenseMap<mlir::Value, int> depths;
+  /// Of tiles, and of the results of `tile.buffer`.
+  llvm::DenseMap<mlir::Value, Stored> stored;
   /// The operations, not stored, whose elements come in part from vector
   /// memory.
   llvm::DenseSet<mlir::Operation *> readingVectors;
   /// By operation and fragment.
   std::map<llvm::SmallVector<intptr_t>, std::pair<mlir::Region *, Values>>
       elements;
-  bool isRefused = false;
 };
 
 /// Whether `op` works on floats alone, lane by lane.
 bool isVectorOperation(mlir::Operation *op);
 
-/// Whether all that `loop` does with its carried value `index` is to add
-/// products.
-bool onlyAccumulates(mlir::scf::ForOp loop, unsigned index);
-Layout getSumLayout(Sizes shape);
+/// The one use of `value`, if that is in its own block and so happens once.
+mlir::OpOperand *getOnlyUse(mlir::Value value);
+constexpr unsigned kSumOperand = 2;
 
 /// The dense layout, or its transpose if that puts a window's unit stride on
 /// the lanes.

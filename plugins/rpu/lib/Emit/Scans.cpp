@@ -17,13 +17,13 @@ bool Emitter::emitRunningSum(tile::ScanOp scan) {
     return false;
   Sizes shape = getShape(scan->getOperand(0));
   int axis = scan.getAxis();
-  SmallVector<int64_t> lines(shape);
-  lines[axis] = 1;
-  Layout across{Layout::getDense(lines).lanes, {}};
+  SmallVector<int64_t> kept(shape);
+  kept[axis] = 1;
+  Layout across{Layout::getDense(kept).lanes, {}};
   Stored target =
       Stored::allocate(b, shape, {across.threads, Axis::along(shape, axis)});
   Value total = AllocOp::create(b, 1), ones = getPlace(b, f16(b, 1));
-  forEachFragment(b, lines, across, [&](Fragment part) {
+  forEachFragment(b, kept, across, [&](Fragment part) {
     BeginSumOp::create(b, total, Value(), false, false, 0);
     createLoop(i32(b, 0), i32(b, shape[axis]), 1, [&](Expr step) {
       Expr index = getIndexOfStep(scan, step);
@@ -39,7 +39,7 @@ bool Emitter::emitRunningSum(tile::ScanOp scan) {
   return true;
 }
 
-/// Each element goes along its whole line, as all threads must take the same
+/// Each element goes along its whole axis, as all threads must take the same
 /// steps.
 Values Emitter::scanElements(tile::ScanOp scan, const Fragment &part) {
   int axis = scan.getAxis();

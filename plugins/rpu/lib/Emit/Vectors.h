@@ -6,6 +6,7 @@
 #define FLAGTREE_RPU_EMIT_VECTORS_H
 
 #include "Passes/Passes.h"
+#include "flagtree/Math/HalfBits.h"
 
 namespace flagtree::rpu {
 
@@ -42,7 +43,7 @@ Values applyToScalars(Builder &b, mlir::Operation *op,
                       mlir::ValueRange operands);
 
 inline Expr isNaN(Builder &b, mlir::Value scalar) {
-  return (Expr(b, BitsOp::create(b, scalar)) & 0x7fff) > 0x7c00;
+  return isHalfNaN({b, BitsOp::create(b, scalar)});
 }
 
 } // namespace flagtree::rpu

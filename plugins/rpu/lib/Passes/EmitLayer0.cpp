@@ -1,5 +1,5 @@
 #include "Emit/Emitter.h"
-#include "Emit/Pointers.h"
+#include "flagtree/Transforms/Accesses.h"
 
 using namespace mlir;
 
@@ -21,27 +21,21 @@ static std::string makeEntryName(StringRef name) {
 /// Records the arguments that are `written`, and those that are
 /// `read_as_integers`. An integer is read whenever it is needed, so nothing may
 /// write it.
-static LogicalResult
-recordAccesses(func::FuncOp kernel,
-               const DenseMap<Operation *, BlockArgument> &roots) {
+static LogicalResult recordAccesses(func::FuncOp kernel,
+                                    const Accesses &accesses) {
   SetVector<int64_t> written, integers;
-  Operation *conflict = nullptr;
-  kernel.walk([&](Operation *op) {
-    BlockArgument root = roots.lookup(op);
-    if (!root)
-      return;
-    unsigned index = root.getArgNumber();
-    if (op->getNumResults() == 0 &&
-        isFloat(op->getOperand(isa<tile::StoreOp>(op) ? 0 : 2)))
+  for (auto [access, argument] : accesses) {
+    if (!argument)
+      return access->emitOpError("needs flagtree-trace-pointers");
+    unsigned index = argument.getArgNumber();
+    if (isFloat(getAccessedValue(access)) && access->getNumResults() == 0)
       written.insert(index);
-    else if (op->getNumResults() && !isFloat(op->getResult(0)))
+    else if (!isFloat(getAccessedValue(access)) && access->getNumResults())
       integers.insert(index);
     if (written.contains(index) && integers.contains(index))
-      conflict = op;
-  });
-  if (conflict)
-    return conflict->emitError(
-        "the RPU cannot read integers from memory that the kernel writes");
+      return access->emitError(
+          "the RPU cannot read integers from memory that the kernel writes");
+  }
   OpBuilder b(kernel);
   recordFact(kernel, "written", b.getI64ArrayAttr(written.getArrayRef()));
   recordFact(kernel, "read_as_integers",
@@ -50,8 +44,8 @@ recordAccesses(func::FuncOp kernel,
 }
 
 static LogicalResult emit(func::FuncOp kernel) {
-  auto roots = findRoots(kernel);
-  if (!roots || failed(recordAccesses(kernel, *roots)))
+  Accesses accesses(kernel);
+  if (failed(recordAccesses(kernel, accesses)))
     return failure();
   auto own = kernel.getArguments().drop_back(tile::kGridArguments),
        sizes = kernel.getArguments()
@@ -97,8 +91,8 @@ static LogicalResult emit(func::FuncOp kernel) {
     scalars.map(place, BlockOp::create(b, axis).getResult());
 
   DenseMap<Operation *, Value> pointers;
-  for (auto [access, root] : *roots)
-    pointers[access] = parameters.lookup(root);
+  for (auto [access, argument] : accesses)
+    pointers[access] = parameters.lookup(argument);
   if (failed(Emitter(b, scalars, pointers).emitKernel(kernel.front())))
     return failure();
   func::ReturnOp::create(b);

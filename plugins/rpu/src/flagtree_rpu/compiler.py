@@ -28,6 +28,23 @@ PRECISION = (
     "a sum, and a matrix product with the for loop that only adds to it, accumulate in fp32"
 )
 _TIDY = "canonicalize,cse"
+_PASSES = (
+    "func.func(flagtree-inline-fallbacks{gather-integers})",
+    _TIDY,
+    "flagtree-rpu-compute-in-half",
+    "func.func(flagtree-expand-functions"
+    "{functions=absi,ceil,erf,exp2,floor,fma,log10,log1p,log2,tanh})",
+    "flagtree-define-arithmetic,canonicalize",
+    'func.func(flagtree-trace-pointers{strict-for="the RPU"})',
+    "flagtree-rpu-plan-tiles",
+    "func.func(flagtree-carry-tiles{copy-back})",
+    "flagtree-rpu-emit-layer0",
+    _TIDY,
+    "flagtree-legalize-to-words",
+    _TIDY,
+    "flagtree-rpu-plan-memory",
+    _TIDY,
+)
 
 
 def _wants_elf() -> bool:
@@ -36,15 +53,7 @@ def _wants_elf() -> bool:
 
 
 def _make_layer0(tile_ir: object, metadata: dict[str, Any]) -> str:
-    text = run_passes(
-        _native.lower,
-        tile_ir,
-        f"flagtree-rpu-inline-fallbacks,{_TIDY},flagtree-rpu-compute-in-half,"
-        "flagtree-rpu-expand-math,flagtree-define-arithmetic,canonicalize,"
-        f"flagtree-rpu-emit-layer0,{_TIDY},flagtree-rpu-legalize-integers,{_TIDY},"
-        f"flagtree-rpu-plan-vectors,{_TIDY}",
-        metadata,
-    )
+    text = run_passes(_native.lower, tile_ir, ",".join(_PASSES), metadata)
     metadata["precision"] = PRECISION
     metadata["shared"] = metadata.pop("vectors") * chip.VECTOR_BYTES
     if metadata["shared"] > chip.VECTOR_MEMORY_BYTES:

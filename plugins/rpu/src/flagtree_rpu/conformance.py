@@ -127,11 +127,6 @@ EXCLUSIONS = [
         "test_map_elementwise",
     ),
     *_refuse(
-        "returns from nested branches become a switch, which is not lowered",
-        "'scf.index_switch' is not supported",
-        "test_return_inside_nested_branches",
-    ),
-    *_refuse(
         "an access must derive from one pointer argument",
         "cannot use a pointer as a number",
         "test_a_dot_reads_through_another_argument",

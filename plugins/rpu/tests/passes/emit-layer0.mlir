@@ -1,4 +1,4 @@
-// RUN: flagtree-opt %s -split-input-file -verify-diagnostics -flagtree-rpu-emit-layer0 -canonicalize | FileCheck %s
+// RUN: flagtree-opt %s -flagtree-trace-pointers -flagtree-rpu-plan-tiles -flagtree-rpu-emit-layer0 -canonicalize | FileCheck %s
 
 // The factor moves behind the integer, and the product is computed as it is stored.
 // CHECK: written = [0]
@@ -18,13 +18,5 @@ func.func @scale(%p: i64 {tile.pointee = f16}, %factor: f16, %n: i64, %gx: i32, 
   %factors = tensor.splat %factor : tensor<1024xf16>
   %scaled = arith.mulf %tile, %factors : tensor<1024xf16>
   tile.store %scaled, %p strides [%one] from [%zero] to [%n] if %true : tensor<1024xf16>
-  return
-}
-
-// -----
-
-func.func @choice(%p: i64 {tile.pointee = f16}, %q: i64 {tile.pointee = f16}, %c: i1, %gx: i32, %gy: i32, %gz: i32, %x: i32, %y: i32, %z: i32) {
-  // expected-error @+1 {{cannot choose between the pointers of two arguments}}
-  %r = arith.select %c, %p, %q : i64
   return
 }

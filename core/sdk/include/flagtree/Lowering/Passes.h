@@ -17,7 +17,7 @@ namespace flagtree {
 #define GEN_PASS_DECL
 #include "flagtree/Lowering/Passes.h.inc"
 
-/// Registers the passes above, the pipeline `flagtree-lower-to-tile-ir`,
+/// Registers the SDK's passes, the pipeline `flagtree-lower-to-tile-ir`,
 /// `canonicalize` and `cse`, and the dialects of TTIR and tile IR.
 void registerLowering(mlir::DialectRegistry &registry);
 

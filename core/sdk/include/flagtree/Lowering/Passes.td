@@ -53,26 +53,7 @@ def ConvertToTiles : Pass<"flagtree-convert-to-tiles", "::mlir::func::FuncOp"> {
   ];
 }
 
-// A plugin runs the remaining passes itself.
-
-def WidenCombiners : Pass<"flagtree-widen-combiners"> {
-  let summary = "Reduce and scan 8- and 16-bit floats in f32, and round once";
-  let description = [{
-    ```mlir
-    %sum = tile.reduce %x along 0 { arith.addf : bf16 }
-    ```
-    becomes
-    ```mlir
-    %wide = arith.extf %x
-    %total = tile.reduce %wide along 0 { arith.addf : f32 }
-    %sum = arith.truncf %total
-    ```
-    A combiner that rounds explicitly, or reads a float's bits, is left alone.
-  }];
-  let dependentDialects = ["::mlir::arith::ArithDialect"];
-}
-
-// This one comes once no pass has to read addresses any more.
+// A plugin runs this one itself, once no pass has to read addresses any more.
 def DefineArithmetic : Pass<"flagtree-define-arithmetic"> {
   let summary = "Give a result to arithmetic that would trap or be poison";
   let description = [{

@@ -1,14 +1,10 @@
 #include "flagtree/Dialect/Tile/MemoryOrder.h"
 #include "flagtree/Dialect/Tile/Utils.h"
 #include "flagtree/Support/Queries.h"
-#include "flagtree/Support/Types.h"
 
 using namespace mlir;
 
 namespace flagtree {
-
-/// Each store costs a delayed load one more check.
-static constexpr size_t kMaxCheckedStores = 4;
 
 static bool isVolatile(Operation *op) {
   auto gather = dyn_cast<tile::GatherOp>(op);
@@ -29,25 +25,6 @@ bool mayWait(Operation *loop) {
          (holdsAny(loop, polls) && !holdsAny(loop, [](Operation *op) {
             return isWrite(op) && !polls(op);
           }));
-}
-
-std::optional<SmallVector<Operation *>> findStoresToCheck(tile::LoadOp load,
-                                                          Operation *last) {
-  SmallVector<Operation *> stores;
-  for (Operation *op = load; op != last;) {
-    op = op->getNextNode();
-    if (!holdsAny(op, [](Operation *inner) {
-          return isWrite(inner) || isSynchronizing(inner);
-        }))
-      continue;
-    bool hasKnownExtent =
-        isa<tile::StoreOp>(op) ||
-        (isa<tile::ScatterOp>(op) && !isTile(op->getOperand(0)));
-    if (!hasKnownExtent || stores.size() == kMaxCheckedStores)
-      return std::nullopt;
-    stores.push_back(op);
-  }
-  return stores;
 }
 
 } // namespace flagtree

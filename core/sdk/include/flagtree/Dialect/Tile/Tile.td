@@ -14,7 +14,7 @@ def Tile_Dialect : Dialect {
     masked off are never read or written.
 
     Other programs see that order at a barrier, an atomic or a volatile load:
-    no access moves across one. `MemoryOrder.h` says what a backend may delay.
+    no access moves across one. `flagtree-delay-loads` keeps to that.
   }];
   let cppNamespace = "::flagtree::tile";
 }
@@ -149,6 +149,50 @@ def Tile_MathOp : Tile_Op<"math", [Pure] # ElementwiseMappable.traits> {
 def Tile_BarrierOp : Tile_Op<"barrier", [MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Completes this program's earlier accesses before its later ones";
   let assemblyFormat = "attr-dict";
+}
+
+// The passes that plan tiles make the next five operations.
+
+def Tile_ProtectOp : Tile_Op<"protect", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Copies a delayed load now, if the next store may change it";
+  let arguments = (ins AnyStaticShapeTensor:$tile, I1:$overlaps);
+  let assemblyFormat = "$tile `if` $overlaps attr-dict `:` type($tile)";
+}
+
+def Tile_BufferOp : Tile_Op<"buffer", [MemoryEffects<[MemAlloc]>]> {
+  let summary = "Memory for copies of a tile, until the end of the block";
+  let arguments = (ins I64Attr:$copies, TypeAttrOf<AnyStaticShapeTensor>:$tileType);
+  let results = (outs I64:$handle);
+  let assemblyFormat = "$copies `of` $tileType attr-dict";
+}
+
+def Tile_TakesBuffer : PredOpTrait<"takes a buffer",
+    CPred<"getBuffer().getDefiningOp<BufferOp>()">>;
+
+def Tile_WriteOp : Tile_Op<"write", [Tile_TakesBuffer, MemoryEffects<[MemWrite]>]> {
+  let summary = "Fills one copy in a buffer";
+  let description = [{
+    If `early`, the tile may be computed there in the first place.
+  }];
+  let arguments = (ins AnyStaticShapeTensor:$tile, I64:$buffer, I64:$copy,
+                       UnitAttr:$early);
+  let assemblyFormat = [{
+    (`early` $early^)? $tile `to` $buffer `[` $copy `]` attr-dict `:` type($tile)
+  }];
+}
+
+def Tile_ReadOp : Tile_Op<"read", [Tile_TakesBuffer, MemoryEffects<[MemRead]>]> {
+  let summary = "One copy in a buffer, which stays the same while it is used";
+  let arguments = (ins I64:$buffer, I64:$copy);
+  let results = (outs AnyStaticShapeTensor:$result);
+  let assemblyFormat = "$buffer `[` $copy `]` attr-dict `:` type($result)";
+}
+
+def Tile_SpillAreaOp : Tile_Op<"spill_area", [MemoryEffects<[MemAlloc]>]> {
+  let summary = "The address of global memory that this program has to itself";
+  let arguments = (ins I64Attr:$bytes);
+  let results = (outs I64:$address);
+  let assemblyFormat = "$bytes attr-dict";
 }
 
 def Tile_ClockOp : Tile_Op<"clock"> {

@@ -1,0 +1,89 @@
+#ifndef FLAGTREE_SUBTILES_TILES_H
+#define FLAGTREE_SUBTILES_TILES_H
+
+#include "flagtree/SubTiles/Costs.h"
+#include "flagtree/SubTiles/Scratchpad.h"
+#include "flagtree/Transforms/TileEmitter.h"
+
+#include <map>
+
+namespace flagtree {
+
+/// Where a tile is. It may be in both places.
+struct Place {
+  mlir::Value tensor;
+  std::optional<Window> window;
+  /// Where the tile got its tensor: after an operation, or at a block's start.
+  mlir::Block *block = nullptr;
+  mlir::Operation *after = nullptr;
+};
+
+/// Knows where the tiles of the source kernel are, and gives any part of them.
+class Tiles {
+public:
+  Tiles(TileEmitter &emitter, Scratchpad &memory)
+      : b(emitter.b), emitter(emitter), memory(memory), limit(memory.limit) {}
+
+  bool isSmall(Sizes shape) const { return flagtree::isSmall(shape, limit); }
+
+  // Tiles.cpp: places.
+  void setTensor(mlir::Value tile, mlir::Value tensor);
+  /// Gives `tiles`, of one shape, a place that `compute` fills slice by slice.
+  void define(mlir::ValueRange tiles,
+              llvm::function_ref<Values(const Slice &)> compute);
+  /// Says that a tile, or a scalar, is in `window`. A small one is fetched.
+  void defineFrom(mlir::Value source, const Window &window);
+  /// Stores the results of a sliceable operation, or of a reshape.
+  void store(mlir::Operation *op);
+  /// Returns the shape of the sub-tiles in which it did so.
+  Shape write(const Window &target, mlir::Value tile);
+  void copy(const Window &target, const Window &source);
+  /// The window of a tile, if it has one or only rearranges one that does.
+  std::optional<Window> findWindow(mlir::Value tile);
+  /// A window of the whole tile in the spill area.
+  Window spill(mlir::Value tile);
+  /// A place from which `read` can take single elements.
+  Place getPlace(mlir::Value tile);
+  mlir::Value read(const Place &place, Sizes shape, mlir::ValueRange indices);
+  /// Remarks that a tile of `shape` is in the spill area for its size.
+  void remarkSpill(Sizes shape);
+  /// Reports an error, and gives the results of `op` placeholders.
+  void refuse(mlir::Operation *op, const llvm::Twine &reason);
+
+  // Slices.cpp: computing parts of tiles.
+  Values slice(mlir::ValueRange tiles, const Slice &part);
+  /// Applies a block of scalar operations to each element of `tensors`. Outside
+  /// `mask`, it has no effects, and its results are unspecified.
+  Values map(mlir::Block &block, mlir::ValueRange tensors, const Slice &part,
+             mlir::Value mask = {});
+
+  // Reductions.cpp.
+  void reduce(tile::ReduceOp reduce);
+  void scan(tile::ScanOp scan);
+
+  Builder &b;
+  TileEmitter &emitter;
+  Scratchpad &memory;
+  const int64_t limit;
+  llvm::DenseMap<mlir::Value, Place> places;
+  /// What `linalg.index` gives, while `map` goes one element at a time.
+  Values position;
+
+private:
+  void storeReshaped(mlir::Operation *op);
+  void storeInterleaved(mlir::Operation *op);
+  mlir::Value getSlice(mlir::Value tile, const Slice &part);
+  Values compute(mlir::Operation *op, const Slice &part);
+  Values computeGeneric(mlir::linalg::GenericOp generic, const Slice &part);
+  Values vectorize(mlir::Block &block, mlir::IRMapping &tensors,
+                   const Slice &part);
+  Values reduceTree(mlir::Block &combiner, Values tensors, Shape sizes,
+                    int64_t axis);
+
+  /// The slices that the current call of `slice` has computed.
+  std::map<llvm::SmallVector<intptr_t>, mlir::Value> slices;
+};
+
+} // namespace flagtree
+
+#endif // FLAGTREE_SUBTILES_TILES_H

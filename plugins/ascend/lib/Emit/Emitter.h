@@ -1,0 +1,68 @@
+#ifndef FLAGTREE_ASCEND_EMIT_EMITTER_H
+#define FLAGTREE_ASCEND_EMIT_EMITTER_H
+
+#include "Emit/Memory.h"
+#include "flagtree/SubTiles/Emitter.h"
+#include "flagtree/SubTiles/Lock.h"
+
+namespace flagtree::ascend {
+
+/// What the entry of a kernel provides to its body.
+struct Core {
+  /// Whether arguments may share memory with one that is written.
+  mlir::Value mayAlias;
+  /// Nothing if atomics need none, or the kernel runs on one block.
+  std::optional<Lock> lock;
+  /// What the operands of one dot may take of L1, and its result of L0C.
+  int64_t operandBytes, productBytes;
+};
+
+/// Adds the cube unit and atomics to the SDK's sub-tiles.
+class Emitter : public SubTileEmitter {
+public:
+  Emitter(Memory &memory, const Accesses &accesses, Core core)
+      : SubTileEmitter(memory, accesses), memory(memory), core(core) {}
+
+  void emit(mlir::Operation *op) override;
+
+private:
+  // Atomics.cpp.
+  void emitAtomic(tile::AtomicOp atomic);
+  void emitClock(tile::ClockOp clock);
+
+  // Dots.cpp.
+  void emitDot(mlir::Operation *dot);
+  void emitAccumulation(mlir::scf::ForOp loop);
+  void forEachPart(
+      mlir::Value result, mlir::Value isEmpty,
+      llvm::function_ref<mlir::Value(const Slice &, mlir::Value)> multiply);
+  mlir::Value multiply(mlir::Operation *dot, const Slice &part,
+                       mlir::Value sum);
+  Expr isReadableInPlace(mlir::Value operand);
+  Values emitRegion(mlir::Block &block) override;
+  mlir::Type getCarriedType(mlir::Value source) override;
+  mlir::Value send(mlir::OpOperand &source) override;
+  void receive(mlir::Value source, mlir::Value carried) override;
+
+  /// A loop whose sum the cube core keeps, while it is emitted for one part.
+  struct Accumulation {
+    mlir::OpOperand *initial, *next;
+    mlir::Value sum, result, zeros;
+    Slice part;
+  };
+
+  Memory &memory;
+  Core core;
+  std::optional<Accumulation> accumulation;
+  std::optional<Window> ticks;
+};
+
+/// Which of the values that `loop` carries a dot adds to, if any.
+std::optional<size_t> findSum(mlir::scf::ForOp loop);
+
+/// Whether some atomic is more than the copy engine can do.
+bool needsExclusion(const Accesses &accesses);
+
+} // namespace flagtree::ascend
+
+#endif // FLAGTREE_ASCEND_EMIT_EMITTER_H

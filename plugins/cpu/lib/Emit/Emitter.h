@@ -1,0 +1,172 @@
+#ifndef FLAGTREE_CPU_EMIT_EMITTER_H
+#define FLAGTREE_CPU_EMIT_EMITTER_H
+
+#include "Emit/View.h"
+#include "Passes/Passes.h"
+#include "flagtree/Dialect/Tile/Folds.h"
+#include "flagtree/Dialect/Tile/Utils.h"
+#include "flagtree/Support/Remarks.h"
+#include "flagtree/Support/Types.h"
+#include "flagtree/Transforms/TileEmitter.h"
+#include "flagtree/Transforms/TilePlan.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/IR/IRMapping.h"
+
+namespace flagtree::cpu {
+
+struct Machine {
+  int64_t vectorBytes, registers;
+
+  /// Lanes of an ordinary loop: two registers of `f32`, one of 16-bit values.
+  int64_t loopLanes() const { return vectorBytes / 2; }
+  /// Lanes of a reduction, whose four registers hide each other's latency.
+  int64_t widestLanes() const { return vectorBytes; }
+  /// Whether it loads and stores part of a vector of such elements quickly.
+  bool masks(int64_t elementBits) const {
+    return (vectorBytes == 64 && elementBits >= 8) ||
+           (vectorBytes == 32 && elementBits >= 32);
+  }
+};
+
+/// Whether each element of `op`'s results can be computed by itself.
+bool isPointwise(mlir::Operation *op);
+
+/// Whether a region on scalars also works on vectors of them.
+bool isVectorizable(mlir::Region &region);
+
+/// Whether the elements of `op` are computed in the loops that read them.
+inline bool isFused(mlir::Operation *op) {
+  return isRecomputed(op) && !mlir::isa<tile::LoadOp>(op);
+}
+
+/// Writes a tile IR kernel again as loops over scalars and vectors. Its parts
+/// are in one file for each family of operations.
+class Emitter : TileEmitter {
+public:
+  Emitter(Builder &b, Machine machine) : TileEmitter(b), machine(machine) {}
+
+  /// Reports what it cannot emit, and then fails.
+  mlir::LogicalResult emitKernel(mlir::Block &body, mlir::ValueRange arguments);
+
+private:
+  /// Computes elements of tiles inside one loop body, each at most once.
+  class Elements {
+  public:
+    explicit Elements(Emitter &emitter) : emitter(emitter), b(emitter.b) {}
+
+    /// A scalar if all lanes are known to be equal, and for a scalar `value`.
+    mlir::Value at(mlir::Value value, const Point &point);
+    /// Always `point.lanes` wide.
+    mlir::Value allLanesAt(mlir::Value value, const Point &point) {
+      return spread(b, at(value, point), point.lanes);
+    }
+    /// The results of a pointwise operation, fused or not.
+    Values compute(mlir::Operation *op, const Point &point);
+
+  private:
+    Values computeStructured(mlir::linalg::LinalgOp op, const Point &point);
+
+    Emitter &emitter;
+    Builder &b;
+    std::map<std::vector<const void *>, Values> known;
+  };
+
+  /// The operands of a `tile.load` or `tile.store`, in the new function.
+  struct Window;
+
+  // Emitter.cpp
+  void emit(mlir::Operation *op) override;
+  void emitPointwise(mlir::Operation *op);
+  void emitReshape(mlir::Operation *op);
+  void emitPrint(tile::PrintOp op);
+  Expr index(int64_t number) { return i64(b, number); }
+  /// Visits a tile, at most `lanes` elements at a time.
+  void forEachPoint(llvm::ArrayRef<int64_t> shape, int64_t lanes,
+                    llvm::function_ref<void(const Point &)> visit,
+                    llvm::ArrayRef<Expr> lower = {},
+                    llvm::ArrayRef<Expr> upper = {});
+  /// Creates the buffer of `tile`, unless it has a destination.
+  View define(mlir::Value tile);
+  /// Sets one point of `result`, which `define` prepared if it is a tile.
+  void assign(mlir::Value result, const Point &point, mlir::Value value);
+  void fill(const View &view, mlir::Value tile);
+  /// The buffer of `tile` if it is all there, or else a copy.
+  View materialize(mlir::Value tile);
+
+  // Elements.cpp
+  Values applyElementwise(mlir::Operation *op, Values operands);
+  /// Runs a region written for scalars. Only a vectorizable one takes vectors.
+  Values applyRegion(mlir::Region &region, mlir::ValueRange arguments,
+                     const Point *point = nullptr);
+
+  // Tails.cpp
+  /// The `View::end` that holds all elements below `count`, or null for a tile
+  /// that is too small to gain from one.
+  mlir::Value roundToEnd(mlir::Value tile, Expr count);
+  /// An `end` that `tile` could have, or null.
+  mlir::Value findEnd(mlir::Value tile);
+  /// How many of the first elements of `tile` may differ from its last.
+  std::optional<Expr>
+  countVarying(mlir::Value tile,
+               llvm::DenseMap<mlir::Value, std::optional<Expr>> &known);
+  std::optional<Expr> countBeforeLimit(mlir::arith::CmpIOp comparison);
+
+  // ControlFlow.cpp
+  Values emitRegion(mlir::Block &block) override;
+  void emitWhile(mlir::scf::WhileOp loop);
+  /// Counts an iteration's work, and now and then asks the runtime to go on.
+  void checkIn(mlir::Operation *loop);
+  /// The address of a new `i64`, which LLVM will keep in a register.
+  mlir::Value createVariable(int64_t initial);
+  /// One copy in a `tile.buffer`.
+  View getCopy(mlir::Value buffer, mlir::Value copy);
+
+  // Windows.cpp
+  void emitLoad(tile::LoadOp op);
+  void emitStore(tile::StoreOp op);
+  void emitTranspose(mlir::linalg::TransposeOp op);
+  template <typename Op> Window getWindow(Op op, mlir::Value tile);
+  void emitProtect(tile::ProtectOp op);
+
+  // Lanes.cpp
+  void emitGather(tile::GatherOp op);
+  void emitScatter(tile::ScatterOp op);
+  void emitAtomic(tile::AtomicOp op);
+  void emitHistogram(tile::HistogramOp op);
+
+  // Reductions.cpp
+  void emitReduce(tile::ReduceOp op);
+  Values reduceLanes(mlir::Region &combiner, Values vectors, bool inOrder);
+  /// Applies `combiner`, and gives results that are `lanes` wide.
+  Values combine(mlir::Region &combiner, mlir::ValueRange pairs, int64_t lanes);
+  static llvm::SmallVector<mlir::Type> getTypes(mlir::Region &combiner,
+                                                int64_t lanes);
+
+  // Scans.cpp
+  void emitScan(tile::ScanOp op);
+  void emitScanAcrossLanes(tile::ScanOp op);
+
+  // Matmul.cpp
+  void emitMatmul(mlir::Operation *op);
+
+  Machine machine;
+  /// Of tiles, and of the results of `tile.buffer`.
+  llvm::DenseMap<mlir::Value, View> views;
+  /// The `WindowRecord` of each load, and the iterations of each waiting loop.
+  llvm::DenseMap<mlir::Operation *, mlir::Value> records, iterations;
+  llvm::DenseMap<std::pair<mlir::Value, mlir::Value>, mlir::Value> copies;
+  Values programIds;
+  mlir::Block *entry = nullptr;
+  /// The address of the work that is left until the next `checkIn`.
+  mlir::Value workLeft;
+};
+
+/// The most lanes, up to `limit`, that divide `size`.
+inline int64_t chooseLanes(int64_t size, int64_t limit) {
+  return std::min(size & -size, limit);
+}
+
+} // namespace flagtree::cpu
+
+#endif // FLAGTREE_CPU_EMIT_EMITTER_H

@@ -1,0 +1,124 @@
+// A combiner is only known to be associative, so elements meet in their own
+// order unless it is one commutative operation.
+
+#include "Emit/Emitter.h"
+
+using namespace mlir;
+
+namespace flagtree::cpu {
+
+static bool isCommutative(Region &combiner) {
+  Operation *op = getOnlyOperation(combiner.front());
+  return op && op->hasTrait<OpTrait::IsCommutative>();
+}
+
+static bool isIdempotent(Operation *op) {
+  using namespace arith;
+  return isa<MaxNumFOp, MinNumFOp, MaximumFOp, MinimumFOp, MaxSIOp, MinSIOp,
+             MaxUIOp, MinUIOp, AndIOp, OrIOp>(op);
+}
+
+Values Emitter::combine(Region &combiner, ValueRange pairs, int64_t lanes) {
+  Values results = applyRegion(combiner, pairs);
+  for (Value &result : results)
+    result = spread(b, result, lanes);
+  return results;
+}
+
+SmallVector<Type> Emitter::getTypes(Region &combiner, int64_t lanes) {
+  return llvm::map_to_vector(
+      combiner.front().back().getOperandTypes(),
+      [&](Type element) { return getLanesType(element, lanes); });
+}
+
+Values Emitter::reduceLanes(Region &combiner, Values vectors, bool inOrder) {
+  for (int64_t half = getLanes(vectors.front()) / 2; half > 0; half /= 2) {
+    Values pairs;
+    for (int64_t side : {0, 1}) {
+      SmallVector<int64_t> chosen;
+      for (int64_t lane = 0; lane < half; ++lane)
+        chosen.push_back(inOrder ? 2 * lane + side : lane + side * half);
+      for (Value vector : vectors) {
+        vector = spread(b, vector, 2 * half);
+        pairs.push_back(
+            half == 1
+                ? b.createOrFold<vector::ExtractOp>(vector, side)
+                : b.createOrFold<vector::ShuffleOp>(vector, vector, chosen));
+      }
+    }
+    vectors = applyRegion(combiner, pairs);
+  }
+  return vectors;
+}
+
+void Emitter::emitReduce(tile::ReduceOp op) {
+  Region &combiner = op.getCombiner();
+  ArrayRef<int64_t> shape = getShape(op.getInputs().front());
+  int axis = op.getAxis(), laneDim = getLaneDim(shape);
+  bool inOrder = !isCommutative(combiner);
+  int64_t lanes = !isVectorizable(combiner) ? 1
+                  : inOrder                 ? machine.loopLanes()
+                                            : machine.widestLanes();
+  lanes = chooseLanes(shape[laneDim], lanes);
+  if (lanes > 1)
+    remarkDone(op.getLoc(), "vectors",
+               "the reduction takes " + Twine(lanes) + " elements at a time");
+  else if (!isVectorizable(combiner))
+    remarkDeclined(op.getLoc(), "vectors",
+                   "the reduction goes one element at a time, as its combiner "
+                   "is more than arithmetic",
+                   "in the combiner, write tl.where for `if`");
+  for (Value result : op.getResults())
+    if (isTile(result))
+      define(result);
+
+  bool acrossLanes = axis == laneDim;
+  Operation *combining = &combiner.front().front();
+  bool adds = isa<arith::AddFOp, arith::AddIOp>(combining);
+  Value end = !inOrder && (adds || isIdempotent(combining))
+                  ? findEnd(op.getInputs().front())
+                  : Value();
+  Expr count = end ? Expr(b, end) : index(shape[axis]);
+  forEachPoint(
+      getShape(op.getResult(0)), acrossLanes ? 1 : lanes,
+      [&](const Point &point) {
+        auto element = [&](Expr i) {
+          Point source(point.indices, laneDim, lanes);
+          source.indices.insert(source.indices.begin() + axis, i);
+          Elements elements(*this);
+          Values values;
+          for (Value input : op.getInputs())
+            values.push_back(elements.allLanesAt(input, source));
+          return acrossLanes && inOrder ? reduceLanes(combiner, values, true)
+                                        : values;
+        };
+        int64_t width = acrossLanes && inOrder ? 1 : lanes;
+        Values results = Fold{
+            count,
+            shape[axis],
+            acrossLanes ? lanes : 1,
+            getLongestRun(combiner.front()),
+            getTypes(combiner, width),
+            element,
+            [&](ValueRange pairs) {
+              return combine(combiner, pairs, width);
+            }}.emit();
+        if (acrossLanes)
+          results = reduceLanes(combiner, results, inOrder);
+        if (end && adds)
+          results = createIf(
+              b, count < shape[axis], results[0].getType(),
+              [&] {
+                Expr last(b, Elements(*this).at(op.getInputs().front(),
+                                                {{count}, -1, 1}));
+                return Values{
+                    last * (index(shape[axis]) - count).to(last.getType()) +
+                    results[0]};
+              },
+              [&] { return results; });
+        for (auto [result, value] : llvm::zip_equal(op.getResults(), results))
+          assign(result, point, value);
+      });
+}
+
+} // namespace flagtree::cpu

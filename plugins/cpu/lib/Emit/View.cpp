@@ -1,0 +1,147 @@
+#include "Emit/View.h"
+#include "Passes/Passes.h"
+#include "flagtree/Support/Types.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+using namespace mlir;
+
+namespace flagtree::cpu {
+
+int getLaneDim(ArrayRef<int64_t> shape) {
+  for (int dim = shape.size() - 1; dim >= 0; --dim)
+    if (shape[dim] > 1)
+      return dim;
+  return int(shape.size()) - 1;
+}
+
+static Type getPointerType(Builder &b) {
+  return LLVM::LLVMPointerType::get(b.getContext());
+}
+
+Value toPointer(Builder &b, Value address) {
+  if (!address.getType().isInteger())
+    return address;
+  return LLVM::IntToPtrOp::create(b, getPointerType(b), address);
+}
+
+Value loadFrom(Builder &b, Value address, Type type) {
+  Type stored = getStoredType(type);
+  // Kernels may cast pointers, so not even the element's alignment is certain.
+  return fromStored(
+      b,
+      LLVM::LoadOp::create(b, stored, toPointer(b, address), /*alignment=*/1),
+      getElementTypeOrSelf(type));
+}
+
+void storeTo(Builder &b, Value address, Value value) {
+  LLVM::StoreOp::create(b, toStored(b, value), toPointer(b, address),
+                        /*alignment=*/1);
+}
+
+View View::allocate(Builder &b, Type type, int64_t copies) {
+  auto tile = cast<RankedTensorType>(type);
+  Value bytes =
+      Expr::constant(b, b.getI64Type(),
+                     copies * tile.getNumElements() * getElementBytes(tile));
+  return {tile,
+          LLVM::AllocaOp::create(b, getPointerType(b), b.getI8Type(), bytes),
+          std::nullopt};
+}
+
+static Values getDenseStrides(Builder &b, RankedTensorType type) {
+  Values strides;
+  for (int64_t stride : computeStrides(type.getShape()))
+    strides.push_back(Expr::constant(b, b.getI64Type(), stride));
+  return strides;
+}
+
+/// Gives a vector of pointers if any index is a vector.
+static Value getAddress(Builder &b, Type tile, Value data, ValueRange strides,
+                        ValueRange indices) {
+  int64_t lanes = 1;
+  for (Value index : indices)
+    lanes = std::max(lanes, getLanes(index));
+  Expr offset = Expr::constant(b, getLanesType(b.getI64Type(), lanes), 0);
+  for (auto [index, stride] : llvm::zip_equal(indices, strides))
+    offset =
+        offset + Expr(b, spread(b, index, lanes)) * spread(b, stride, lanes);
+  return LLVM::GEPOp::create(b, getLanesType(data.getType(), lanes),
+                             getStoredType(getElementTypeOrSelf(tile)), data,
+                             ValueRange(Value(offset)));
+}
+
+static Value getAddress(Builder &b, const View &view, ValueRange indices) {
+  Value inBuffer = getAddress(b, view.type, view.data,
+                              getDenseStrides(b, view.type), indices);
+  if (!view.head)
+    return inBuffer;
+  Value inHead =
+      getAddress(b, view.type, view.head->data, view.head->strides, indices);
+  Expr index(b, indices[getLaneDim(view.type.getShape())]);
+  return (index < view.head->length).select(inHead, inBuffer);
+}
+
+/// The address of `point`. In long rows of the kernel's own memory, this also
+/// prefetches a page ahead, where the processor's own prefetcher stops. That is
+/// usually the next program's data, which then arrives while this one computes.
+static Value access(Builder &b, const View &view, const Point &point,
+                    bool isWrite) {
+  constexpr int32_t kPage = 4096, kCacheLine = 64, kLongRow = 1024;
+  Values indices = point.indices;
+  if (view.end)
+    indices[0] = (Expr(b, view.end) - point.lanes).min(indices[0]);
+  Value address = getAddress(b, view, indices);
+  int64_t bytes = getElementBytes(view.type);
+  if (!view.head || !view.head->isSequential || point.lanes == 1 ||
+      view.type.getDimSize(point.laneDim) * bytes < kLongRow)
+    return address;
+  for (int32_t line = 0; line < point.lanes * bytes; line += kCacheLine) {
+    Value ahead =
+        LLVM::GEPOp::create(b, address.getType(), b.getI8Type(), address,
+                            ArrayRef<LLVM::GEPArg>(kPage + line));
+    LLVM::Prefetch::create(b, ahead, isWrite, /*hint=*/3, /*cache=*/1);
+  }
+  return address;
+}
+
+Value View::gather(Builder &b, ValueRange indices) const {
+  Value addresses = getAddress(b, *this, indices);
+  int64_t lanes = getLanes(addresses);
+  if (lanes == 1)
+    return loadFrom(b, addresses, type.getElementType());
+  Value all = Expr::constant(b, getLanesType(b.getI1Type(), lanes), true);
+  Value stored = LLVM::masked_gather::create(
+      b, getLanesType(getStoredType(getElementTypeOrSelf(type)), lanes),
+      addresses, all, ValueRange(), /*alignment=*/1);
+  return fromStored(b, stored, type.getElementType());
+}
+
+Value View::read(Builder &b, const Point &point) const {
+  if (point.lanes == 1 || point.laneDim == getLaneDim(type.getShape()))
+    return loadFrom(b, access(b, *this, point, /*isWrite=*/false),
+                    getLanesType(type.getElementType(), point.lanes));
+  Values indices = point.indices, lanes;
+  for (int64_t lane = 0; lane < point.lanes; ++lane) {
+    indices[point.laneDim] = Expr(b, point.indices[point.laneDim]) + lane;
+    lanes.push_back(
+        loadFrom(b, getAddress(b, *this, indices), type.getElementType()));
+  }
+  return vector::FromElementsOp::create(
+      b, getLanesType(type.getElementType(), point.lanes), lanes);
+}
+
+void View::write(Builder &b, const Point &point, Value value) const {
+  storeTo(b, access(b, *this, point, /*isWrite=*/true),
+          spread(b, value, point.lanes));
+}
+
+Value createRecord(Builder &b, ValueRange words) {
+  View record =
+      View::allocate(b, RankedTensorType::get(words.size(), b.getI64Type()));
+  for (auto [index, word] : llvm::enumerate(words))
+    record.write(b, {{Expr(b, word).like(index)}, -1, 1}, word);
+  return record.data;
+}
+
+} // namespace flagtree::cpu

@@ -1,0 +1,69 @@
+// Where the elements of a tile are, and which of them a loop body works on.
+
+#ifndef FLAGTREE_CPU_EMIT_VIEW_H
+#define FLAGTREE_CPU_EMIT_VIEW_H
+
+#include "Support/Builders.h"
+
+namespace flagtree::cpu {
+
+/// `lanes` neighbouring elements along `laneDim`, the first at `indices`. That
+/// first index is a multiple of `lanes`.
+struct Point {
+  Point(Values indices, int laneDim, int64_t lanes)
+      : indices(std::move(indices)), laneDim(lanes > 1 ? laneDim : -1),
+        lanes(laneDim < 0 ? 1 : lanes) {}
+
+  Values indices;
+  int laneDim;
+  int64_t lanes;
+};
+
+/// The last dimension with more than one element, or else the last.
+int getLaneDim(llvm::ArrayRef<int64_t> shape);
+
+/// A tile in a dense, row-major buffer. Booleans take a byte each.
+struct View {
+  /// Elements whose index along the lane dimension is below `length` are not
+  /// in the buffer, but in the kernel's own memory, contiguous along it.
+  struct Head {
+    mlir::Value data;
+    Values strides;
+    mlir::Value length;
+    /// Whether what follows it in memory is likely to be wanted next.
+    bool isSequential = true;
+  };
+
+  /// A new buffer for a tile of `type`, until the end of the current block.
+  static View allocate(Builder &b, mlir::Type type, int64_t copies = 1);
+
+  /// Gives a scalar if `point` has one lane.
+  mlir::Value read(Builder &b, const Point &point) const;
+  /// Each index is a scalar or a vector. The view must be whole.
+  mlir::Value gather(Builder &b, mlir::ValueRange indices) const;
+  /// The lanes of `point` must lie along the lane dimension.
+  void write(Builder &b, const Point &point, mlir::Value value) const;
+
+  mlir::RankedTensorType type;
+  mlir::Value data;
+  std::optional<Head> head;
+  /// If given, the tile has one dimension, and the buffer stops at this index.
+  /// Its last vector, of the widest loop, holds the value of all later
+  /// elements.
+  mlir::Value end = {};
+
+  bool isWhole() const { return data && !head && !end; }
+};
+
+/// Reads or writes a scalar or a vector at a pointer or an `i64` address.
+mlir::Value loadFrom(Builder &b, mlir::Value address, mlir::Type type);
+void storeTo(Builder &b, mlir::Value address, mlir::Value value);
+
+mlir::Value toPointer(Builder &b, mlir::Value address);
+
+/// The address of the `i64` words `words`, in a new buffer.
+mlir::Value createRecord(Builder &b, mlir::ValueRange words);
+
+} // namespace flagtree::cpu
+
+#endif // FLAGTREE_CPU_EMIT_VIEW_H

@@ -1,0 +1,280 @@
+// Strided loads and stores. Loops never carry masks: they work directly on the
+// part of a window that is whole vectors of contiguous memory, its *head*, and
+// the rest goes through the tile's buffer: by masked vectors where it is short,
+// and otherwise by the runtime.
+
+#include "Emit/Emitter.h"
+
+using namespace mlir;
+
+namespace flagtree::cpu {
+
+static constexpr int64_t kShortRowBytes = 512, kLongCopyBytes = 2048;
+
+struct Emitter::Window {
+  RankedTensorType type;
+  Expr base, guard;
+  SmallVector<Expr> strides, lower, upper;
+  /// That of its buffer.
+  Value end = {};
+
+  int laneDim() const { return getLaneDim(type.getShape()); }
+  int64_t rowSize() const { return type.getDimSize(laneDim()); }
+
+  Expr hasContiguousRows() const {
+    return rowSize() == 1 ? guard : guard & (strides[laneDim()] == 1);
+  }
+
+  /// Returns true if `access` has remarked that its rows may be strided.
+  bool remarkIfStrided(Operation *access) const {
+    std::optional<int64_t> stride = strides[laneDim()].getConstant();
+    if (rowSize() == 1 || stride == 1)
+      return false;
+    std::string cause =
+        stride ? "is " + std::to_string(*stride) : "is not known to be 1";
+    remarkDeclined(
+        access->getLoc(), "vectors",
+        "the stride of the " + describeAccess(access) + "'s last dimension " +
+            cause + ", and strided rows are copied through a buffer",
+        "make the tile's last dimension the one that is contiguous in memory");
+    return true;
+  }
+
+  View::Head getHead(Expr length) const {
+    Values steps(ArrayRef<Expr>{strides});
+    steps[laneDim()] = base.like(1);
+    return {toPointer(base.getBuilder(), base), steps, length};
+  }
+
+  /// The address of `point`, and which of its lanes are inside. Rows must be
+  /// contiguous, and not start after it.
+  std::pair<Value, Value> getEdge(const Point &point) const {
+    Builder &b = base.getBuilder();
+    Expr offset(b, point.indices[laneDim()]), count = upper[laneDim()] - offset;
+    for (int dim = 0; dim < laneDim(); ++dim) {
+      Expr row(b, point.indices[dim]);
+      offset = offset + row * strides[dim];
+      count = ((lower[dim] <= row) & (row < upper[dim]))
+                  .select(count, count.like(0));
+    }
+    Value steps = arith::ConstantOp::create(
+        b,
+        b.getI32VectorAttr(llvm::to_vector(llvm::seq<int32_t>(point.lanes))));
+    return {toPointer(b, base + offset * getElementBytes(type)),
+            Expr(b, steps) < spread(b, count.to(b.getI32Type()), point.lanes)};
+  }
+
+  Value readEdge(const Point &point, Value padding) const {
+    Builder &b = base.getBuilder();
+    auto [address, inside] = getEdge(point);
+    padding = spread(b, padding, point.lanes);
+    return LLVM::MaskedLoadOp::create(b, padding.getType(), address, inside,
+                                      padding, /*alignment=*/1);
+  }
+
+  /// Describes the window to the runtime, as a `WindowRecord`.
+  Value record(Expr padding) const {
+    Values words{base, base.like(getElementBytes(type)), padding,
+                 base.like(laneDim() + 1)};
+    for (int dim = 0; dim <= laneDim(); ++dim)
+      words.append({end ? end : base.like(type.getDimSize(dim)), strides[dim],
+                    lower[dim], upper[dim]});
+    return createRecord(base.getBuilder(), words);
+  }
+};
+
+template <typename Op> Emitter::Window Emitter::getWindow(Op op, Value tile) {
+  auto lookup = [&](ValueRange values) {
+    return llvm::map_to_vector(values,
+                               [&](Value value) { return scalar(value); });
+  };
+  Window window{cast<RankedTensorType>(tile.getType()),
+                scalar(op.getBase()),
+                scalar(op.getGuard()),
+                lookup(op.getStrides()),
+                lookup(op.getLower()),
+                lookup(op.getUpper())};
+  // Dimensions after the lanes have one element. Without it, rows are empty.
+  Expr &rowEnd = window.upper[window.laneDim()];
+  for (size_t dim = window.laneDim() + 1; dim < window.upper.size(); ++dim) {
+    rowEnd = (window.lower[dim] < window.upper[dim]).select(rowEnd, index(0));
+    window.lower[dim] = index(0);
+    window.upper[dim] = index(1);
+  }
+  return window;
+}
+
+/// Whether `address` depends on something that the kernel has read.
+static bool isLookedUp(Value address) {
+  return dependsOn(address, llvm::IsaPred<tile::GatherOp>);
+}
+
+void Emitter::emitLoad(tile::LoadOp op) {
+  Value tile = op.getResult();
+  Window window = getWindow(op, tile);
+  View buffer = define(tile);
+  if (!findDestination(tile) && !isPickedFrom(op))
+    views[tile].end = window.end = roundToEnd(
+        tile, window.guard.select(window.upper[0].max(window.lower[0]),
+                                  index(window.rowSize())));
+  Expr padding = scalar(op.getPadding());
+  Value record = window.record(padding.bits().unsignedTo(b.getI64Type()));
+  bool canMask = machine.masks(getElementBits(window.type));
+
+  Expr headLength = index(0), isRead = !window.guard;
+  bool isDelayed = isRecomputed(tile);
+  if (!window.remarkIfStrided(op))
+    remarkDone(
+        op.getLoc(), "vectors",
+        Twine("the load's rows are contiguous, and ") +
+            (isDelayed ? "a full tile is read in place"
+             : isPickedFrom(op)
+                 ? "are copied to a buffer, as elements are picked by index"
+                 : "are copied to a buffer, as memory may change before their "
+                   "last use"));
+  if (isDelayed) {
+    Expr isInPlace = window.hasContiguousRows();
+    for (auto [dim, size] : llvm::enumerate(getShape(tile))) {
+      isInPlace = isInPlace & (window.lower[dim] == 0);
+      if (int(dim) != window.laneDim())
+        isInPlace = isInPlace & (window.upper[dim] == size);
+    }
+    int64_t grain = chooseLanes(window.rowSize(), machine.widestLanes());
+    headLength =
+        isInPlace.select(window.upper[window.laneDim()] & -grain, headLength);
+    views[tile].head = window.getHead(headLength);
+    views[tile].head->isSequential = !isLookedUp(op.getBase());
+    records[op] = record;
+    if (window.end && canMask) {
+      createIf(b, isInPlace & (headLength < window.rowSize()), [&] {
+        Point edge({headLength}, 0, grain);
+        buffer.write(b, {{Expr(b, window.end) - grain}, 0, grain}, padding);
+        buffer.write(b, edge, window.readEdge(edge, padding));
+      });
+      isRead = isRead | isInPlace;
+    }
+  }
+
+  int dim = window.laneDim();
+  if (canMask && !window.end && window.rowSize() % 2 == 0 &&
+      window.rowSize() * getElementBytes(window.type) <= kShortRowBytes) {
+    Expr isPlain = window.hasContiguousRows() & (window.lower[dim] == 0);
+    SmallVector<Expr> first(window.type.getRank(), index(0));
+    first[dim] = headLength;
+    createIf(b, isPlain & (headLength < window.rowSize()), [&] {
+      forEachPoint(
+          getShape(tile), machine.loopLanes(),
+          [&](const Point &point) {
+            buffer.write(b, point, window.readEdge(point, padding));
+          },
+          first);
+    });
+    isRead = isRead | isPlain;
+  }
+
+  createIf(b, (!isRead) & (headLength < window.rowSize()), [&] {
+    callRuntime(b, "read_window", {record, buffer.data, headLength});
+  });
+  if (!op.getFallback().empty())
+    createIf(b, !window.guard, [&] {
+      Block &fallback = op.getFallback().front();
+      emitBlock(fallback);
+      fill(buffer, fallback.back().getOperand(0));
+    });
+}
+
+void Emitter::emitTranspose(linalg::TransposeOp op) {
+  View source = materialize(op.getInput()), result = define(op->getResult(0));
+  callRuntime(b, "transpose",
+              {source.data, result.data, index(result.type.getDimSize(0)),
+               index(result.type.getDimSize(1)),
+               index(getElementBytes(result.type))});
+}
+
+void Emitter::emitProtect(tile::ProtectOp op) {
+  View &view = views[op.getTile()];
+  if (!view.head)
+    return;
+  Expr length(b, view.head->length);
+  Expr mustCopy = (length > 0) & scalar(op.getOverlaps());
+  createIf(b, mustCopy, [&] {
+    callRuntime(
+        b, "read_window",
+        {records.at(op.getTile().getDefiningOp()), view.data, index(0)});
+  });
+  view.head->length = mustCopy.select(index(0), length);
+}
+
+void Emitter::emitStore(tile::StoreOp op) {
+  Value tile = op.getValue();
+  Window window = getWindow(op, tile);
+
+  // The loops cover only the window, widened to whole vectors.
+  ArrayRef<int64_t> shape = getShape(tile);
+  SmallVector<Expr> lower, upper;
+  for (auto [from, to, size] :
+       llvm::zip_equal(window.lower, window.upper, shape)) {
+    lower.push_back(window.guard.select(from, index(0)));
+    upper.push_back(window.guard.select(to, index(size)));
+  }
+  int dim = window.laneDim();
+  int64_t lanes = chooseLanes(window.rowSize(), machine.loopLanes());
+  if (!window.remarkIfStrided(op) && lanes > 1)
+    remarkDone(
+        op.getLoc(), "vectors",
+        "the store's rows are contiguous, and are computed and written " +
+            Twine(lanes) + " elements at a time");
+  Expr isDirect =
+      window.hasContiguousRows() & ((lower[dim] & (lanes - 1)) == 0);
+  Expr direct = isDirect.select(upper[dim] & -lanes, index(0));
+  lower[dim] = lower[dim] & -lanes;
+
+  // The C library's copy does not first read the cache lines that it
+  // overwrites.
+  if (std::optional<View::Head> source = views.lookup(tile).head;
+      source && shape.size() == 1 &&
+      shape[0] * getElementBytes(tile.getType()) >= kLongCopyBytes) {
+    Expr count = (lower[0] == 0).select(direct.min(source->length), index(0));
+    createIf(b, count > 0, [&] {
+      callRuntime(b, "memmove",
+                  {toPointer(b, window.base), source->data,
+                   count * getElementBytes(tile.getType())});
+    });
+    lower[0] = lower[0].max(count);
+  }
+
+  View buffer = View::allocate(b, tile.getType()), target = buffer;
+  target.head = window.getHead(direct);
+  forEachPoint(
+      shape, lanes,
+      [&](const Point &point) {
+        target.write(b, point, Elements(*this).at(tile, point));
+      },
+      lower, upper);
+
+  Expr isLeft = window.guard & (direct < upper[dim]);
+  if (lanes > 1 && machine.masks(getElementBits(window.type))) {
+    Expr isEdge = isLeft & isDirect & (window.lower[dim] <= direct);
+    lower[dim] = direct;
+    upper[dim] = direct + lanes;
+    auto writeEdge = [&](const Point &point) {
+      auto [address, inside] = window.getEdge(point);
+      LLVM::MaskedStoreOp::create(b, buffer.read(b, point), address, inside,
+                                  /*alignment=*/1);
+    };
+    createIf(b, isEdge,
+             [&] { forEachPoint(shape, lanes, writeEdge, lower, upper); });
+    isLeft = isLeft & !isEdge;
+  }
+  createIf(b, isLeft, [&] {
+    callRuntime(b, "write_window",
+                {window.record(index(0)), buffer.data, direct});
+  });
+  if (!op.getFallback().empty())
+    createIf(b, !window.guard, [&] {
+      views[op.getFallback().getArgument(0)] = buffer;
+      emitBlock(op.getFallback().front());
+    });
+}
+
+} // namespace flagtree::cpu

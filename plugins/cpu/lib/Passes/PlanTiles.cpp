@@ -1,0 +1,99 @@
+#include "Emit/Emitter.h"
+
+using namespace mlir;
+
+namespace flagtree::cpu {
+#define GEN_PASS_DEF_PLANTILES
+#include "Passes.h.inc"
+
+/// Up to this many instructions, computing an element again beats keeping it.
+static constexpr int64_t kCheapWork = 8, kMaxDepth = 128;
+
+static bool isLargeMatrix(Value tile) {
+  ArrayRef<int64_t> shape = getShape(tile);
+  return shape.size() == 2 && std::min(shape[0], shape[1]) >= 16;
+}
+
+bool isVectorizable(Region &region) {
+  return llvm::all_of(region.front().without_terminator(), [](Operation &op) {
+    return op.hasTrait<OpTrait::Elementwise>() ||
+           isa<arith::ConstantOp, linalg::IndexOp, tensor::ExtractOp>(op);
+  });
+}
+
+bool isPointwise(Operation *op) {
+  if (op->getNumResults() == 0 || !isTile(op->getResult(0)))
+    return false;
+  if (isReshape(op))
+    return isSqueeze(op);
+  // The runtime transposes a matrix faster than loops that pick its elements.
+  if (isa<linalg::TransposeOp>(op) && isLargeMatrix(op->getOperand(0)))
+    return cast<linalg::TransposeOp>(op).getPermutation()[0] == 0;
+  if (auto structured = dyn_cast<linalg::LinalgOp>(op))
+    return structured.getNumReductionLoops() == 0;
+  return op->hasTrait<OpTrait::Elementwise>() ||
+         isa<arith::ConstantOp, tensor::SplatOp, tensor::EmptyOp>(op);
+}
+
+static int64_t getOwnWork(Operation *op) {
+  using namespace arith;
+  if (isa<ConstantOp, BitcastOp, tensor::SplatOp, tensor::EmptyOp>(op) ||
+      isReshape(op))
+    return 0;
+  if (isa<DivFOp, RemFOp, DivSIOp, DivUIOp, RemSIOp, RemUIOp, tile::MathOp>(
+          op) ||
+      (isa<math::MathDialect>(op->getDialect()) && !isa<math::AbsFOp>(op)))
+    return kCheapWork + 1;
+  if (op->getNumRegions() == 0)
+    return 1;
+  int64_t work = 0;
+  for (Operation &inner : op->getRegion(0).front().without_terminator())
+    work += isa<linalg::IndexOp, IndexCastOp>(inner) ? 0 : getOwnWork(&inner);
+  return work;
+}
+
+namespace {
+struct Costs : TileCosts {
+  Costs() : TileCosts(kCheapWork, kMaxDepth) {}
+
+  bool canRecompute(Operation *op) const override {
+    return isPointwise(op) || (isa<tile::LoadOp>(op) && !isPickedFrom(op));
+  }
+
+  int64_t getWork(Operation *op, Recipe recipe) const override {
+    return recipe.work + (isa<tile::LoadOp>(op) ? 1 : getOwnWork(op));
+  }
+
+  /// Code that is scalar, or emitted several times, counts too.
+  bool readsWastefully(OpOperand &use) const override {
+    Operation *user = use.getOwner();
+    if (isDot(user))
+      return use.getOperandNumber() == 2;
+    if (auto structured = dyn_cast<linalg::LinalgOp>(user))
+      return !structured.getMatchingIndexingMap(&use).isIdentity();
+    return isa<tile::ScanOp>(user) ||
+           (isa<tile::ScatterOp, tile::AtomicOp>(user) &&
+            use.getOperandNumber() >= 2);
+  }
+
+  StringRef findObstacle(Operation *op, Recipe) const override {
+    if (isPickedFrom(op))
+      return "its elements are picked by index";
+    if (isPointwise(op) && !llvm::all_of(op->getRegions(), isVectorizable))
+      return "it is computed one element at a time";
+    return {};
+  }
+
+  void remarkStored(Operation *op, StringRef why) const override {
+    if (!isInFallback(op))
+      remarkDeclined(op->getLoc(), "fusion",
+                     "the " + describeShape(getShape(op->getResult(0))) +
+                         " tile is stored in a buffer, as " + why);
+  }
+};
+
+struct PlanTiles : impl::PlanTilesBase<PlanTiles> {
+  void runOnOperation() override { planTiles(getOperation(), Costs()); }
+};
+} // namespace
+} // namespace flagtree::cpu
