@@ -39,3 +39,22 @@ def test_values_and_failures_cross_the_parts():
             x, out := torch.full_like(total, -1), size, 2, 149, ROWS, sanitize_overflow=False
         )
     assert (out == -1).all()
+
+
+def test_loops_in_different_parts_share_their_count_of_work():
+    @triton.jit
+    def many_loops(x_ptr, out_ptr, steps, LOOPS: tl.constexpr):
+        lanes = tl.arange(0, 64)
+        total = tl.zeros((64,), tl.int32)
+        for row in tl.static_range(LOOPS):
+            for step in range(steps):
+                total = total * 3 + tl.load(x_ptr + row * 64 + lanes, lanes >= step, 7)
+        tl.store(out_ptr + lanes, total)
+
+    x = torch.randint(-99, 99, (100, 64), dtype=torch.int32)
+    total = torch.zeros(64, dtype=torch.int32)
+    for line in x:
+        for step in range(3):
+            total = total * 3 + line.where(torch.arange(64) >= step, 7)
+    kernel = many_loops[(1,)](x, out := torch.full_like(total, -1), 3, len(x))
+    assert torch.equal(out, total) and kernel.asm["llir"].count("define ") > 2

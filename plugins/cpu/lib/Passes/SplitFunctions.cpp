@@ -92,8 +92,13 @@ struct SplitFunctions : impl::SplitFunctionsBase<SplitFunctions> {
 
   void split(SymbolTable &symbols, Block &block) {
     int64_t limit = branches * kBranchWeight, total = 0, weight = 0;
-    SmallVector<Operation *> starts{&block.front()};
-    for (Operation &op : block.without_terminator()) {
+    // A variable on a part's stack would be gone when the next part uses it.
+    Operation *first = &block.front();
+    for (auto variable : block.getOps<LLVM::AllocaOp>())
+      first = variable->getNextNode();
+    SmallVector<Operation *> starts{first};
+    for (Operation &op :
+         llvm::make_range(first->getIterator(), block.back().getIterator())) {
       int64_t own = weigh(&op);
       if (weight > 0 && weight + own > limit) {
         starts.push_back(&op);
