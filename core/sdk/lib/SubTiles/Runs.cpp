@@ -107,14 +107,12 @@ Lane RunTracer::traceRange(Block &body, ValueRange indices, int dim) {
 }
 
 Lane RunTracer::apply(Value result, ArrayRef<Lane> operands) {
-  Operation *op = result.getDefiningOp(),
-            *scalar = b.insert(op->cloneWithoutRegions());
-  scalar->setDiscardableAttrs(ArrayRef<NamedAttribute>());
-  for (auto [index, operand] : llvm::enumerate(operands))
-    scalar->setOperand(index, operand.value);
-  for (Value each : scalar->getResults())
-    each.setType(getElementTypeOrSelf(each));
-  Value value = scalar->getResult(cast<OpResult>(result).getResultNumber());
+  Operation *op = result.getDefiningOp();
+  Values scalars = llvm::map_to_vector(
+      operands, [](const Lane &lane) { return lane.value; });
+  Value value = cloneOnto(b, op, scalars, [](Type element) {
+    return element;
+  })[cast<OpResult>(result).getResultNumber()];
   if (llvm::none_of(operands, [](const Lane &lane) { return lane.slope; }))
     return {value};
   std::optional<Value> slope = getSlope(op, operands, {b, value});

@@ -44,14 +44,10 @@ Value Tiles::getSlice(Value tile, const Slice &part) {
 }
 
 /// Emits the elementwise `op` on other operands, which are tensors of `sizes`.
-static Values cloneOnto(Builder &b, Operation *op, ValueRange operands,
-                        Sizes sizes) {
-  Operation *copy = b.insert(op->cloneWithoutRegions());
-  copy->setOperands(operands);
-  copy->setDiscardableAttrs(ArrayRef<NamedAttribute>());
-  for (Value result : copy->getResults())
-    result.setType(getTensorType(sizes, getElementTypeOrSelf(result)));
-  return copy->getResults();
+static Values applyToTensors(Builder &b, Operation *op, ValueRange operands,
+                             Sizes sizes) {
+  return cloneOnto(b, op, operands,
+                   [&](Type element) { return getTensorType(sizes, element); });
 }
 
 Values Tiles::compute(Operation *op, const Slice &part) {
@@ -72,7 +68,7 @@ Values Tiles::compute(Operation *op, const Slice &part) {
     Values operands;
     for (Value operand : op->getOperands())
       operands.push_back(getSlice(operand, part));
-    return cloneOnto(b, op, operands, part.sizes);
+    return applyToTensors(b, op, operands, part.sizes);
   }
   if (Place place = places.lookup(op->getOperand(0));
       isa<linalg::TransposeOp>(op) && place.window && !place.tensor)
@@ -184,7 +180,7 @@ Values Tiles::vectorize(Block &block, IRMapping &tensors, const Slice &part) {
                ifTrue, vectorize(*branch.elseBlock(), tensors, part)))
         results.push_back(Expr(b, operands[0]).select(first, second));
     } else {
-      results = cloneOnto(b, &op, operands, part.sizes);
+      results = applyToTensors(b, &op, operands, part.sizes);
     }
     tensors.map(op.getResults(), results);
   }

@@ -71,6 +71,21 @@ void createLoopNest(ArrayRef<int64_t> steps,
   nest(nest, 0);
 }
 
+Values createLoopNest(Builder &b, ArrayRef<int64_t> sizes, ValueRange initial,
+                      function_ref<Values(const Values &, ValueRange)> body) {
+  Values indices(sizes.size());
+  auto nest = [&](auto &self, size_t dim, ValueRange values) -> Values {
+    if (dim == sizes.size())
+      return body(indices, values);
+    return createLoop(i64(b, 0), i64(b, sizes[dim]), 1, values,
+                      [&](Expr index, ValueRange carried) {
+                        indices[dim] = index;
+                        return self(self, dim + 1, carried);
+                      });
+  };
+  return nest(nest, 0, initial);
+}
+
 Values createWhile(Builder &b, ValueRange initial,
                    function_ref<Value(ValueRange)> goesOn,
                    function_ref<Values(ValueRange)> body) {
@@ -83,6 +98,17 @@ Values createWhile(Builder &b, ValueRange initial,
   scf::ConditionOp::create(b, goesOn(loop.getBeforeArguments()),
                            loop.getBeforeArguments());
   return loop.getResults();
+}
+
+Values cloneOnto(Builder &b, Operation *op, ValueRange operands,
+                 function_ref<Type(Type)> getType) {
+  Operation *copy = b.insert(op->clone());
+  copy->setOperands(operands);
+  // Hints and plans describe the tile that `op` gave.
+  copy->setDiscardableAttrs(ArrayRef<NamedAttribute>());
+  for (Value result : copy->getResults())
+    result.setType(getType(getElementTypeOrSelf(result)));
+  return copy->getResults();
 }
 
 Value reshape(Builder &b, Value tile, ArrayRef<int64_t> shape) {

@@ -26,6 +26,10 @@ int64_t flagtree::appendFact(Operation *op, StringRef name, Attribute value) {
   return list.size() - 1;
 }
 
+void flagtree::recordFact(Operation *kernel, StringRef name, int64_t number) {
+  recordFact(kernel, name, mlir::Builder(kernel).getI64IntegerAttr(number));
+}
+
 void flagtree::recordFact(Operation *kernel, StringRef name, Attribute value) {
   Operation *module = getModule(kernel);
   NamedAttrList facts(module->getAttrOfType<DictionaryAttr>(kFactsAttr));

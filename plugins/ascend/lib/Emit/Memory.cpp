@@ -236,15 +236,7 @@ Values Memory::generate(Sizes sizes, TypeRange elements,
   for (Type element : elements)
     results.push_back(
         createEmpty(b, getTensorType(sizes, getStoredType(element))));
-  Values indices(sizes.size());
-  std::function<Values(size_t, ValueRange)> fill = [&](size_t dim,
-                                                       ValueRange tensors) {
-    if (dim < sizes.size())
-      return createLoop(i64(b, 0), i64(b, sizes[dim]), 1, tensors,
-                        [&](Expr index, ValueRange carried) {
-                          indices[dim] = index;
-                          return fill(dim + 1, carried);
-                        });
+  auto fill = [&](const Values &indices, ValueRange tensors) {
     b.getBlock()->getParentOp()->setAttr("ExtractedLoadOrStore",
                                          b.getUnitAttr());
     Values filled;
@@ -253,7 +245,7 @@ Values Memory::generate(Sizes sizes, TypeRange elements,
           b, toStored(b, scalar), tensor, squeezeIndices(b, sizes, indices)));
     return filled;
   };
-  results = fill(0, results);
+  results = createLoopNest(b, sizes, results, fill);
   for (auto [result, element] : llvm::zip_equal(results, elements))
     result = fromStored(b, result, element);
   return results;

@@ -166,15 +166,12 @@ struct EmitLinalg : impl::EmitLinalgBase<EmitLinalg> {
     LogicalResult emitted =
         Emitter(memory, accesses, core).emitKernel(kernel.front(), arguments);
 
-    recordFact(entry, "spill_bytes",
-               b.getI64IntegerAttr(memory.finish() * (isMixed ? 2 : 1)));
-    recordFact(entry, "lock_words",
-               b.getI64IntegerAttr(needsLock ? kMaxBlocks / 2 : 0));
+    recordFact(entry, "spill_bytes", memory.finish() * (isMixed ? 2 : 1));
+    recordFact(entry, "lock_words", needsLock ? kMaxBlocks / 2 : 0);
     recordFact(entry, "max_blocks",
-               b.getI64IntegerAttr(
-                   needsExclusion(accesses) && isMixed ? 1 : kMaxBlocks));
+               needsExclusion(accesses) && isMixed ? 1 : kMaxBlocks);
     recordFact(entry, "sub_tile_elements",
-               b.getI64IntegerAttr(std::min<int64_t>(largest, elements)));
+               std::min<int64_t>(largest, elements));
     return emitted;
   }
 };

@@ -98,10 +98,6 @@ static void selectBooleans(Builder &b, SelectOp select) {
 /// compiler asks for bytes from the library function that gives bits.
 static void selectEachSide(Builder &b, SelectOp select) {
   auto comparison = select.getCondition().getDefiningOp<CmpIOp>();
-  auto isUniform = [](Value tile) {
-    return matchPattern(tile, m_Constant()) ||
-           tile.getDefiningOp<tensor::SplatOp>();
-  };
   if (!isTile(select.getCondition()) || getBits(select) != 64 ||
       (comparison && getBits(comparison.getLhs()) == 64) ||
       llvm::any_of(select->getOperands().drop_front(), isUniform))

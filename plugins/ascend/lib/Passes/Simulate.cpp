@@ -67,8 +67,7 @@ public:
     body.eraseArguments(0, passed.size());
     kernel.setType(b.getFunctionType(body.getArgumentTypes(), {}));
     eraseDeadCode(kernel);
-    recordFact(kernel, "workspace_bytes",
-               b.getI64IntegerAttr(kLineBytes + scalarBytes));
+    recordFact(kernel, "workspace_bytes", kLineBytes + scalarBytes);
     return success();
   }
 
@@ -265,7 +264,7 @@ private:
       loop->setAttr(tile::kWaitsAttr, b.getUnitAttr());
       waits = true;
     });
-    recordFact(kernel, "may_wait", b.getI64IntegerAttr(waits));
+    recordFact(kernel, "may_wait", waits);
   }
 
   /// Whether `op` has been replaced.

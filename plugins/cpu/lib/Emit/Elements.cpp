@@ -14,12 +14,8 @@ Values Emitter::applyElementwise(Operation *op, Values operands) {
     lanes = std::max(lanes, getLanes(operand));
   for (Value &operand : operands)
     operand = spread(b, operand, lanes);
-  Operation *copy = b.insert(op->clone());
-  copy->setOperands(operands);
-  copy->setDiscardableAttrs(ArrayRef<NamedAttribute>());
-  for (Value result : copy->getResults())
-    result.setType(getLanesType(getElementTypeOrSelf(result), lanes));
-  return copy->getResults();
+  return cloneOnto(b, op, operands,
+                   [&](Type element) { return getLanesType(element, lanes); });
 }
 
 /// The `i64` index of each lane of `point` along `dim`.

@@ -20,37 +20,6 @@ Value Emitter::roundToEnd(Value tile, Expr count) {
   return ((count + (2 * grain - 1)) & -grain).min(getShape(tile)[0]);
 }
 
-static bool isUniform(Value tile) {
-  return isa_and_present<arith::ConstantOp, tensor::SplatOp>(
-      tile.getDefiningOp());
-}
-
-/// Whether `tile` counts up by one, except where it wraps. Returns the fewest
-/// bits that it does so in.
-static std::optional<unsigned> findCounting(Value tile) {
-  Operation *op = tile.getDefiningOp();
-  if (isa_and_present<arith::AddIOp>(op)) {
-    bool isSecond = isUniform(op->getOperand(0));
-    if (isUniform(op->getOperand(!isSecond)) &&
-        findCounting(op->getOperand(isSecond)) ==
-            getElementBits(tile.getType()))
-      return getElementBits(tile.getType());
-  }
-  if (isa_and_present<arith::ExtSIOp>(op))
-    return findCounting(op->getOperand(0));
-  auto generic = dyn_cast_or_null<linalg::GenericOp>(op);
-  if (!generic || op->getNumResults() != 1)
-    return std::nullopt;
-  Value element = generic.getBody()->back().getOperand(0);
-  if (auto add = element.getDefiningOp<arith::AddIOp>();
-      add && matchPattern(add.getRhs(), m_Constant()))
-    element = add.getLhs();
-  auto cast = element.getDefiningOp<arith::IndexCastOp>();
-  return cast && cast.getIn().getDefiningOp<linalg::IndexOp>()
-             ? std::optional(getElementBits(tile.getType()))
-             : std::nullopt;
-}
-
 std::optional<Expr> Emitter::countBeforeLimit(arith::CmpIOp comparison) {
   bool isSecond = isUniform(comparison.getLhs());
   Value range = comparison->getOperand(isSecond),

@@ -45,9 +45,7 @@ struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
                                       scratch, ValueRange(start))
                       .getResult());
       }
-      recordFact(
-          kernel, "shared",
-          mlir::Builder(&getContext()).getI64IntegerAttr(arena.getSize()));
+      recordFact(kernel, "shared", arena.getSize());
     }
   }
 };

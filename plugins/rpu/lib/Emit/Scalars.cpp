@@ -42,12 +42,7 @@ Values applyToScalars(Builder &b, Operation *op, ValueRange operands) {
   }
   if (!isa<ArithDialect>(op->getDialect()))
     return {};
-  Operation *copy = b.clone(*op);
-  copy->setOperands(operands);
-  copy->setDiscardableAttrs(ArrayRef<NamedAttribute>());
-  for (Value result : copy->getResults())
-    result.setType(type);
-  return copy->getResults();
+  return cloneOnto(b, op, operands, convertIndex);
 }
 
 } // namespace flagtree::rpu

@@ -41,10 +41,20 @@ void createLoopNest(llvm::ArrayRef<int64_t> steps,
                     llvm::function_ref<std::pair<Expr, Expr>(size_t)> getBounds,
                     llvm::function_ref<void(const Values &)> body);
 
+/// Emits loops over all of `sizes`, which carry `initial`.
+Values createLoopNest(
+    Builder &b, llvm::ArrayRef<int64_t> sizes, mlir::ValueRange initial,
+    llvm::function_ref<Values(const Values &, mlir::ValueRange)> body);
+
 /// Emits an `scf.while` that carries `initial` for as long as `goesOn` holds.
 Values createWhile(Builder &b, mlir::ValueRange initial,
                    llvm::function_ref<mlir::Value(mlir::ValueRange)> goesOn,
                    llvm::function_ref<Values(mlir::ValueRange)> body);
+
+/// Emits the elementwise `op` on other operands. `getType` makes the type of a
+/// result from that of its elements.
+Values cloneOnto(Builder &b, mlir::Operation *op, mlir::ValueRange operands,
+                 llvm::function_ref<mlir::Type(mlir::Type)> getType);
 
 /// The same elements in row-major order, in another shape.
 mlir::Value reshape(Builder &b, mlir::Value tile,

@@ -10,6 +10,7 @@ namespace flagtree {
 /// `value` is made of integers, strings, arrays and dictionaries.
 void recordFact(mlir::Operation *kernel, llvm::StringRef name,
                 mlir::Attribute value);
+void recordFact(mlir::Operation *kernel, llvm::StringRef name, int64_t number);
 
 /// The fact `name` of the module around `op`, or null.
 mlir::Attribute getFact(mlir::Operation *op, llvm::StringRef name);

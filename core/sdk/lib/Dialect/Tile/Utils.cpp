@@ -3,6 +3,7 @@
 #include "flagtree/Support/Types.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 
@@ -14,6 +15,35 @@ bool isDot(Operation *op) {
 
 bool isWrite(Operation *op) {
   return isa<tile::StoreOp, tile::ScatterOp, tile::AtomicOp>(op);
+}
+
+bool isUniform(Value tile) {
+  return isa_and_present<arith::ConstantOp, tensor::SplatOp>(
+      tile.getDefiningOp());
+}
+
+std::optional<unsigned> findCounting(Value tile) {
+  Operation *op = tile.getDefiningOp();
+  if (isa_and_present<arith::AddIOp>(op)) {
+    bool isSecond = isUniform(op->getOperand(0));
+    if (isUniform(op->getOperand(!isSecond)) &&
+        findCounting(op->getOperand(isSecond)) ==
+            getElementBits(tile.getType()))
+      return getElementBits(tile.getType());
+  }
+  if (isa_and_present<arith::ExtSIOp>(op))
+    return findCounting(op->getOperand(0));
+  auto generic = dyn_cast_or_null<linalg::GenericOp>(op);
+  if (!generic || op->getNumResults() != 1)
+    return std::nullopt;
+  Value element = generic.getBody()->back().getOperand(0);
+  if (auto add = element.getDefiningOp<arith::AddIOp>();
+      add && matchPattern(add.getRhs(), m_Constant()))
+    element = add.getLhs();
+  auto cast = element.getDefiningOp<arith::IndexCastOp>();
+  return cast && cast.getIn().getDefiningOp<linalg::IndexOp>()
+             ? std::optional(getElementBits(tile.getType()))
+             : std::nullopt;
 }
 
 bool isReshape(Operation *op) {

@@ -12,6 +12,13 @@ bool isDot(mlir::Operation *op);
 bool isWrite(mlir::Operation *op);
 bool isReshape(mlir::Operation *op);
 
+/// Whether `tile` is a constant or a splat, so that its elements are all equal.
+bool isUniform(mlir::Value tile);
+
+/// Whether the 1-D `tile` counts up by one, except where it wraps. Returns the
+/// fewest bits that it does so in.
+std::optional<unsigned> findCounting(mlir::Value tile);
+
 /// Whether `op` is a reshape that only adds or drops dimensions of size 1.
 bool isSqueeze(mlir::Operation *op);
 

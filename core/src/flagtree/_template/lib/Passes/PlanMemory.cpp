@@ -29,8 +29,7 @@ struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
     OpBuilder b(&getContext());
     for (auto [op, offset] : arena.getOffsets())
       op->setAttr("chip.offset", b.getI64IntegerAttr(offset));
-    recordFact(getOperation(), "scratchpad_bytes",
-               b.getI64IntegerAttr(arena.getSize()));
+    recordFact(getOperation(), "scratchpad_bytes", arena.getSize());
   }
 };
 } // namespace
