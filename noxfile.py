@@ -23,6 +23,6 @@ from nox_sessions import (  # noqa: F401
 )
 
 nox.options.default_venv_backend = "none"
-nox.options.sessions = ["lint", "test", "cpu", "nvidia", "ascend_quick", "rpu", "wheels"]
+nox.options.sessions = ["lint", "test", "cpu", "nvidia", "ascend_quick", "rpu", "plugins", "wheels"]
 # The other sessions have the newest release.
 nox.options.sessions += ["matrix(triton='3.6.0')"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 import zipfile
 from pathlib import Path
@@ -111,3 +112,21 @@ def rpu(session: nox.Session) -> None:
     pytest(session, *tests, FLAGTREE_SEEDS=seeds, **simulated)
     on_board = [f"plugins/rpu/tests/test_{name}.py" for name in ("board", "rpu_kernels")]
     pytest(session, *on_board, "--numprocesses=0", "-rs", *session.posargs, FLAGTREE_SIMULATE="0")
+
+
+@nox.session
+def plugins(session: nox.Session) -> None:
+    """Build the plugin of `flagtree new`, and that of the last release, and test each."""
+    install_everything(session)
+    folder = ROOT / "build/plugins"
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(ROOT / "tests/released", folder / "released")
+    (folder / "new").mkdir()
+    with session.chdir(folder / "new"):
+        run(session, "flagtree", "new", "acme")
+    for place in sorted(folder.iterdir()):
+        plugin, site = place / "flagtree-acme", place / "site"
+        sdk = f"--config-settings=cmake.define.CMAKE_MODULE_PATH={ROOT / 'core/sdk'}"
+        install(session, "--no-build-isolation", "--no-deps", "--target", site, sdk, plugin)
+        environment = {"FLAGTREE_BACKEND": "acme", "PYTHONPATH": str(site)}
+        pytest(session, plugin / "tests", CONFORMANCE, *session.posargs, **environment)

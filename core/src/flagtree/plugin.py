@@ -39,7 +39,7 @@ class Exclusion:
     reason: str
     #: False for tests that cannot even be run, as they hang or need too much.
     run: bool = True
-    #: If given, the test must fail with a `CompileError` that has this text.
+    #: If given, the test must fail with a `CompileError` or `OutOfResources` with this text.
     refusal: str = ""
     #: For a chip that takes only part of the language: tests with a `refusal` may also pass.
     may_pass: bool = False
@@ -106,7 +106,7 @@ class Plugin:
     conformance_exclusions: Sequence[Exclusion] = ()
     #: Functions of libdevice that programs for this chip expect in `triton.language.math`.
     math_extras: Sequence[str] = ()
-    #: NumPy's names of types that the chip lacks. Generated kernels do without them.
+    #: NumPy's names of types that the chip lacks. The conformance suite avoids them.
     missing_dtypes: Sequence[str] = ()
     #: Looks at a `CompiledKernel`, without its device.
     assess: Callable[[Any], Assessment] = _assess_any

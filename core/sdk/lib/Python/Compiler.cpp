@@ -45,11 +45,14 @@ static std::unique_ptr<llvm::raw_fd_ostream> dumpIfAsked(PassManager &passes,
         module.lookupSymbol(wanted)))
     return nullptr;
   std::error_code error;
+  // Triton keeps its own file open, and would write over what we add to it.
   auto file = path.empty() ? nullptr
                            : std::make_unique<llvm::raw_fd_ostream>(
-                                 path, error, llvm::sys::fs::OF_Append);
+                                 path.str() + ".flagtree", error,
+                                 llvm::sys::fs::OF_Append);
   if (error)
-    throw std::runtime_error("cannot write MLIR_DUMP_PATH: " + error.message());
+    throw std::runtime_error("cannot write beside MLIR_DUMP_PATH: " +
+                             error.message());
   passes.enableIRPrinting([](Pass *, Operation *) { return true; }, nullptr,
                           /*printModuleScope=*/true,
                           /*printAfterOnlyOnChange=*/false,

@@ -78,7 +78,7 @@ static void simplifyDot(Builder &b, Operation *dot, StringRef unit) {
   if (!isDot(dot) || isZero(dot->getOperand(2)) || isolateSum(b, dot))
     return;
   remarkDeclined(
-      dot->getLoc(), unit, "the vector unit adds the product to its sum",
+      dot->getLoc(), unit, "the vector unit adds the dot's result to its sum",
       "the " + unit +
           " keeps a sum to which a for loop only adds one tl.dot, if "
           "the loop stores nothing and no other tl.dot feeds that one");

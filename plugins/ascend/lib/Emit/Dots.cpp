@@ -77,7 +77,7 @@ Value Emitter::multiply(Operation *dot, const Slice &part, Value sum) {
   while (step > least && step * bytesPerStep > core.operandBytes)
     step /= 2;
   remarkDone(dot->getLoc(), "cube unit",
-             "the product is computed in " +
+             "the dot is computed in " +
                  describeShape({part.sizes[rowDim], part.sizes[columnDim]}) +
                  " parts, " + Twine(step) + " deep at a time");
 
@@ -88,7 +88,7 @@ Value Emitter::multiply(Operation *dot, const Slice &part, Value sum) {
         depth == lhsShape.back() ? tiles.findWindow(operand) : std::nullopt;
     if (!window)
       remarkDeclined(dot->getLoc(), "on chip",
-                     "an operand of the product is written to global memory "
+                     "an operand of the dot is written to global memory "
                      "first, which is where the cube unit reads");
     operands.push_back(
         {window ? *window : tiles.spill(operand),

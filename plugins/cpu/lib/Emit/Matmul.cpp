@@ -28,10 +28,10 @@ void Emitter::emitMatmul(Operation *op) {
   // Besides the block, registers hold a row of the panel and two operands.
   int64_t blockRows =
       std::min((machine.registers - vectors - 2) / vectors, rows);
-  remarkDone(
-      op->getLoc(), "dot",
-      "the product keeps a " + describeShape({blockRows, vectors * lanes}) +
-          " block of its result in registers, as vectors of " + Twine(lanes));
+  remarkDone(op->getLoc(), "dot",
+             "the dot keeps a " + describeShape({blockRows, vectors * lanes}) +
+                 " block of its result in registers, as vectors of " +
+                 Twine(lanes));
   View panel = View::allocate(
       b, RankedTensorType::get({depth, vectors * lanes}, element));
 

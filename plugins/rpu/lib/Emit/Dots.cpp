@@ -75,7 +75,7 @@ void Emitter::emitDot(Operation *dot) {
   Sizes shape = getShape(result);
   bool isWide = staysWide(result);
   remarkDone(dot->getLoc(), "matrix unit",
-             Twine("the product accumulates in fp32, and ") +
+             Twine("the dot accumulates in fp32, and ") +
                  (isWide ? "its sum stays fp32 for the next one"
                          : "is then rounded to fp16"));
   Stored target = isWide && stored.lookup(seed).isWide
