@@ -121,10 +121,9 @@ def plugins(session: nox.Session) -> None:
     folder = ROOT / "build/plugins"
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(ROOT / "tests/released", folder / "released")
-    (folder / "new").mkdir()
-    with session.chdir(folder / "new"):
+    with session.chdir(folder):
         run(session, "flagtree", "new", "acme")
-    for place in sorted(folder.iterdir()):
+    for place in (folder, folder / "released"):
         plugin, site = place / "flagtree-acme", place / "site"
         sdk = f"--config-settings=cmake.define.CMAKE_MODULE_PATH={ROOT / 'core/sdk'}"
         install(session, "--no-build-isolation", "--no-deps", "--target", site, sdk, plugin)

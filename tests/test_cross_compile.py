@@ -8,9 +8,11 @@ import triton
 import triton.language as tl
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from triton._C.libtriton import ir
 
 import flagtree
 from flagtree import triton_compat
+from flagtree.triton_compat.editing import ASSEMBLY, Editor
 from programs import EXAMPLES
 
 
@@ -86,6 +88,14 @@ def rewritten_for_gpu(tmp_path_factory):
     assert "scf.if" in ttir
     path = tmp_path_factory.mktemp("ttir") / "windowed.ttir"
     path.write_text(ttir)
+    # The plugin hides some conditions from Triton behind a move in PTX, which the CPU lacks.
+    ir.load_dialects(context := ir.context())
+    module = ir.parse_mlir_module(str(path), context)
+    module.context = context
+    for move in Editor(module).list(ASSEMBLY):
+        assert move.get_str_attr("asm_string") == "mov.b32 $0, $1;"
+        move.get_result(0).replace_all_uses_with(move.get_operand(0))
+    path.write_text(str(triton_compat.simplify_ttir(module)))
     return triton.compile(str(path), flagtree.target("cpu"))
 
 

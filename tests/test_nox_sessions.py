@@ -5,7 +5,7 @@ import re
 import runpy
 import sys
 from pathlib import Path
-from unittest.mock import Mock, patch
+from unittest.mock import MagicMock, Mock, patch
 
 import pytest
 
@@ -39,7 +39,7 @@ def load_noxfile():
 def rehearse(name):
     """The commands of a session, as lists of words. Nothing is run, and no file is touched."""
     commands = []
-    session = Mock(posargs=[], create_tmp=lambda: "unused")
+    session = MagicMock(posargs=[], create_tmp=lambda: "unused")
     session.run = lambda *words, **_: commands.append(list(map(str, words)))
     session.install = lambda *words: session.run("pip", "install", *words)
     modules = load_noxfile()

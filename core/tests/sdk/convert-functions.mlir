@@ -5,6 +5,7 @@
 // KEPT-NEXT: call @helper
 
 // CHECK-LABEL: func.func @kernel(%{{.*}}: i1 {tt.divisibility = 16 : i32})
+// CHECK: tile.gather %{{.*}}, %false, %{{.*}} {isVolatile}
 // CHECK-NEXT: call @helper
 // CHECK-NEXT: return
 tt.func public @kernel(%flag: i1 {tt.divisibility = 16 : i32}) {

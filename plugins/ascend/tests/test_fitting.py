@@ -118,3 +118,35 @@ def test_what_ligers_npu_code_uses():
     torch.testing.assert_close(out, x.tanh() + x.expm1())
     properties = triton.runtime.driver.active.utils.get_device_properties(0)
     assert properties["num_vectorcore"] == flagtree.device().core_count
+
+
+def test_the_layout_of_a_strided_load_does_not_spread():
+    """The vendor's compiler gives each element of such a copy 32 bytes."""
+
+    @triton.jit
+    def kernel(x_ptr, out_ptr, stride):
+        lanes = tl.arange(0, 512)
+        x = tl.load(x_ptr + lanes * stride)
+        wide = x.to(tl.int32)
+        tl.store(out_ptr + lanes * stride, tl.where(x > 3, wide * wide, wide // 7).to(tl.int8))
+
+    x, out = torch.randint(0, 11, (512, 3), dtype=torch.int8), poisoned(512, 3, dtype=torch.int8)
+    compiled = kernel[(1,)](x, out, 3)
+    assert torch.equal(out[:, 0], torch.where(x > 3, x * x, x // 7)[:, 0])
+    assert compiled.metadata.sub_tile_elements == 512 and "512x8xi32" not in compiled.asm["hivm"]
+
+
+def test_an_atomic_and_a_store_of_the_same_constant():
+    @triton.jit
+    def kernel(flags_ptr, count_ptr, x_ptr):
+        tl.store(flags_ptr + tl.program_id(0), 1)
+        tl.atomic_add(count_ptr, 1)
+        pointers = x_ptr + tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+        tl.store(
+            pointers + 256 * (tl.program_id(0) + 1), tl.dot(tl.load(pointers), tl.load(pointers))
+        )
+
+    flags, count = poisoned(3, dtype=torch.int32), torch.zeros(1, dtype=torch.int32)
+    kernel[(3,)](flags, count, x := torch.randn(4, 16, 16))
+    assert flags.tolist() == [1, 1, 1] and count == 3
+    torch.testing.assert_close(x[1:], (x[0] @ x[0]).expand(3, -1, -1))

@@ -1,6 +1,7 @@
 #include "flagtree/Dialect/TT/Barriers.h"
 #include "flagtree/Dialect/TT/TT.h"
 #include "flagtree/Lowering/Passes.h"
+#include "flagtree/Support/Builders.h"
 #include "flagtree/Support/Rewriting.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -37,8 +38,11 @@ struct ConvertFunctions : impl::ConvertFunctionsBase<ConvertFunctions> {
 
   void runOnOperation() override {
     rewriteEach(getOperation(), [&](ImplicitLocOpBuilder &b, Operation *op) {
-      if (keepBarriers && tt::isBarrier(op))
+      if (tt::isBarrier(op) && keepBarriers)
         tile::BarrierOp::create(b);
+      else if (tt::isBarrier(op))
+        tile::GatherOp::create(b, b.getI32Type(), i64(b, 0), boolean(b, false),
+                               i32(b, 0), /*isVolatile=*/true);
       convert(b, op);
     });
   }

@@ -150,16 +150,18 @@ void Walk::gather(const Window &target, Value padding) const {
   forEachRun(/*needsUnitStride=*/false, [&](const Run &run) {
     Window source = run.window;
     source.padding = padding;
-    tiles.memory.store(run.within(target).asStored(b),
-                       tiles.memory.load(source.asStored(b)));
+    tiles.memory.copyRun(run.within(target), source);
   });
 }
 
 void Walk::scatter(const Place &source) const {
   forEachRun(/*needsUnitStride=*/false, [&](const Run &run) {
     createIf(b, run.isActive, [&] {
-      tiles.memory.store(run.window.onlyIf(tiles.memory.mayWrite),
-                         readRun(source, run));
+      Window target = run.window.onlyIf(tiles.memory.mayWrite);
+      if (run.dim >= 0)
+        tiles.memory.copyRun(target, run.within(*source.window));
+      else
+        tiles.memory.store(target, readRun(source, run));
     });
   });
 }

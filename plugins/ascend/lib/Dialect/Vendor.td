@@ -30,7 +30,7 @@ def Vendor_ToMemrefOp : Op<Vendor_Bufferization, "to_memref", [Pure,
   let summary = "The buffer that holds a tensor, for reading";
   let arguments = (ins AnyRankedTensor:$tensor);
   let results = (outs AnyMemRef:$result);
-  let assemblyFormat = "$tensor attr-dict `:` type($result)";
+  let assemblyFormat = "$tensor `read_only` attr-dict `:` type($result)";
 }
 
 def Vendor_MaterializeOp

@@ -134,8 +134,8 @@ static Shape findContiguousOrder(const Window &window) {
 /// spreads that layout to every tensor that meets it, which can take hours. A
 /// detour through the spill area confines it to the copy.
 static bool hasStridedRows(const Window &window) {
-  return window.shape.size() > 1 &&
-         !isConstantIntValue(window.strides.back(), 1);
+  return window.shape.back() > 1 &&
+         getConstantIntValue(window.strides.back()) != 1;
 }
 
 Value Memory::load(const Window &given) {
@@ -145,7 +145,7 @@ Value Memory::load(const Window &given) {
   if (!hasStridedRows(window))
     return copyIn(window);
   Window buffer = allocate(window.shape, window.getElement());
-  copyOut(buffer.asStored(b), copyIn(window.asStored(b)));
+  copyRun(buffer, window);
   return copyIn(buffer);
 }
 
@@ -183,7 +183,11 @@ void Memory::store(const Window &given, Value tensor) {
     return copyOut(window, tensor);
   Window buffer = allocate(window.shape, window.getElement());
   copyOut(buffer, tensor);
-  copyOut(window.asStored(b), copyIn(buffer.asStored(b)));
+  copyRun(window, buffer);
+}
+
+void Memory::copyRun(const Window &target, const Window &source) {
+  copyOut(target.asStored(b), copyIn(source.asStored(b)));
 }
 
 void Memory::copyOut(const Window &window, Value tensor) {

@@ -32,6 +32,7 @@ public:
 
   mlir::Value load(const Window &window) override;
   void store(const Window &window, mlir::Value tensor) override;
+  void copyRun(const Window &target, const Window &source) override;
   /// `kind` is the vendor's name for the `arith` operation `update`.
   void storeAtomically(const Window &window, mlir::Value tensor,
                        llvm::StringRef kind, mlir::OperationName update);

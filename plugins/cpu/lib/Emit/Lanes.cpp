@@ -50,8 +50,7 @@ void Emitter::emitScatter(tile::ScatterOp op) {
 }
 
 /// Swaps in `update(old)` until no other thread came between, and returns
-/// `old`.
-/// Without `update` it only reads.
+/// `old`. Without `update` it only reads.
 static Value updateAtomically(Builder &b, Value pointer, Type element,
                               function_ref<Value(Value)> update) {
   using LLVM::AtomicOrdering;

@@ -123,7 +123,7 @@ void Emitter::emit(Operation *op) {
           .Case([&](tile::ScanOp scan) { return emitRunningSum(scan); })
           .Case<linalg::MatmulOp, linalg::BatchMatmulOp>(
               [&](auto) { return emitDot(op), true; })
-          .Case([](tensor::EmptyOp) { return true; })
+          .Case<tensor::EmptyOp, tile::BarrierOp>([](auto) { return true; })
           .Default(false);
   if (isHandled)
     return;

@@ -132,7 +132,7 @@ class RpuBackend(TileBackend):
 
     def get_stages(self, options: Options) -> list[tuple[str, Stage]]:
         stages: list[tuple[str, Stage]] = [
-            make_tile_stage(_native.lower),
+            make_tile_stage(_native.lower, keep_barriers=True),
             ("rpuexec", _make_layer0),
             ("rpurc", _make_source),
         ]

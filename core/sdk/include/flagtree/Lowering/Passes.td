@@ -9,11 +9,13 @@ include "mlir/Pass/PassBase.td"
 def ConvertFunctions : Pass<"flagtree-convert-functions", "::mlir::ModuleOp"> {
   let summary = "Turn Triton's functions into ones that MLIR can inline";
   let description = [{
-    Also drops assumptions and dependent-launch markers.
+    Also drops assumptions and dependent-launch markers. For a plugin that does not
+    know `tile.barrier`, a barrier becomes a volatile load whose mask is false, which
+    orders memory alike.
   }];
   let options = [Option<"keepBarriers", "keep-barriers", "bool", "false",
-                        "Turn barriers into `tile.barrier`, or else drop them">];
-  let dependentDialects = ["::flagtree::tile::TileDialect",
+                        "Turn barriers into `tile.barrier`">];
+  let dependentDialects = ["::flagtree::tile::TileDialect", "::mlir::arith::ArithDialect",
                            "::mlir::func::FuncDialect"];
 }
 

@@ -39,6 +39,10 @@ public:
 
   virtual mlir::Value load(const Window &window) = 0;
   virtual void store(const Window &window, mlir::Value tensor) = 0;
+  /// A load and a store of one dimension, with nothing computed between them.
+  virtual void copyRun(const Window &target, const Window &source) {
+    store(target.asStored(b), load(source.asStored(b)));
+  }
   /// With `uncached`, a copy or another core may have written the element.
   virtual mlir::Value loadScalar(const Window &window, mlir::ValueRange indices,
                                  bool uncached) = 0;
