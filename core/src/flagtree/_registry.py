@@ -8,7 +8,7 @@ from importlib.metadata import EntryPoint, entry_points
 
 from flagtree import triton_compat
 from flagtree._errors import BackendError
-from flagtree.plugin import INTERFACE_VERSION, Plugin
+from flagtree.plugin import INTERFACE_VERSION, Language, Plugin
 
 ENTRY_POINT_GROUP = "flagtree.backends"
 
@@ -82,6 +82,10 @@ def installed() -> dict[str, Installed]:
 def working() -> dict[str, Plugin]:
     outcomes = {name: found.outcome for name, found in installed().items()}
     return {name: plugin for name, plugin in outcomes.items() if isinstance(plugin, Plugin)}
+
+
+def languages() -> list[Language]:
+    return [plugin.language for plugin in working().values() if plugin.language]
 
 
 def broken() -> dict[str, Failure]:

@@ -122,6 +122,17 @@ def use(backend: str) -> ExitStack:
     return _blocks.begin(name, _get_driver(name))
 
 
+def may_be_stock() -> bool:
+    """Whether kernels go to one of Triton's own backends, or to a plugin in the place of one.
+
+    It chooses none: that would import a vendor's package, which may be the one that is asking.
+    """
+    stock = triton_compat.stock_backends()
+    name = _blocks.get_backend() or triton_compat.requested_backend()
+    name = name or os.environ.get("TRITON_DEFAULT_BACKEND", "")
+    return name in stock if name else any(probe(each).present for each in stock)
+
+
 def is_off() -> bool:
     return triton_compat.requested_backend() == "off" or not triton_compat.is_installed()
 

@@ -15,8 +15,8 @@ from typing import Any, ClassVar
 
 from triton.backends.compiler import BaseBackend, Language
 
-from flagtree import CompileError, triton_compat
-from flagtree.triton_compat import fp8e4b15
+from flagtree import CompileError, _registry, triton_compat
+from flagtree.triton_compat import additions, fp8e4b15
 
 Stage = Callable[[Any, dict[str, Any]], Any]
 
@@ -35,11 +35,10 @@ def drop_foreign_options(given: dict[str, Any], own: Collection[str]) -> None:
 
 @functools.cache
 def digest_code(*modules: str) -> str:
-    """For a cache key: a digest of core, and of the folder of each of `modules`."""
+    """For a cache key: a digest of core, of the folder of each of `modules`, and of languages."""
     digest = hashlib.sha256()
-    for folder in dict.fromkeys(
-        Path(str(import_module(name).__file__)).parent for name in ("flagtree", *modules)
-    ):
+    folders = [Path(str(import_module(name).__file__)).parent for name in ("flagtree", *modules)]
+    for folder in dict.fromkeys([*folders, *(each.source for each in _registry.languages())]):
         for path in sorted([*folder.rglob("*.py"), *folder.rglob("*.so")]):
             digest.update(path.read_bytes())
     return digest.hexdigest()
@@ -131,6 +130,7 @@ class TileBackend(BaseBackend):  # type: ignore[misc]
         return {
             "min_dot_size": lambda lhs, rhs: (1, 1, 1),
             "convert_custom_types": fp8e4b15.convert,
+            additions.EXTENSIONS: [language.extend for language in _registry.languages()],
         }
 
     def pack_metadata(self, metadata: object) -> tuple[()]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -61,6 +61,23 @@ class Assessment:
     warnings: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class Language:
+    """What a vendor's fork adds to Triton. Every backend that takes tile IR gets it.
+
+    Triton's own backends and their plugins do not, as libraries probe for such names.
+    """
+
+    #: For each new module of Triton's, the module that it is, and for each new attribute a
+    #: `module:attribute`. Packages in between are made. Attributes may be added to
+    #: `triton.language`, to its `math` and `extra`, and to `triton.compiler.errors`.
+    names: Mapping[str, str]
+    #: Changes a new `CodeGenerator` of Triton's, before it reads a function.
+    extend: Callable[[Any], None]
+    #: The folder with its code, which is part of every such backend's cache key.
+    source: Path
+
+
 def is_on(variable: str) -> bool:
     """Reads a switch from the environment."""
     given = os.environ.get(variable, "").strip().lower()
@@ -110,3 +127,4 @@ class Plugin:
     missing_dtypes: Sequence[str] = ()
     #: Looks at a `CompiledKernel`, without its device.
     assess: Callable[[Any], Assessment] = _assess_any
+    language: Language | None = None

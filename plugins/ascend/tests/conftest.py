@@ -16,3 +16,15 @@ def npu():
     torch.manual_seed(0)
     with choice, flagtree.device().torch:
         yield
+
+
+@pytest.fixture(params=["cpu", "ascend"])
+def either_backend(request):
+    """The CPU is the reference for kernels that are written for Huawei's fork."""
+    if request.param == "ascend":
+        request.getfixturevalue("npu")
+        yield
+    else:
+        pytest.importorskip("torch").manual_seed(0)
+        with flagtree.use("cpu"):
+            yield

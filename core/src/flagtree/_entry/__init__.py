@@ -30,6 +30,11 @@ class _Core:
 
         return _registry.working().values()
 
+    def may_be_stock(self) -> bool:
+        from flagtree import _selection
+
+        return _selection.may_be_stock()
+
     def start_tools(self) -> None:
         for tool in _environment.list_active_tools():
             import_module(f"flagtree._{tool}.recorder").install()

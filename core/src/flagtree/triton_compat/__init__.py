@@ -15,12 +15,12 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from flagtree._environment import requested_backend as requested_backend
+from flagtree.triton_compat.additions import EXTRA as EXTRA
+from flagtree.triton_compat.additions import libdevice as libdevice
 from flagtree.triton_compat.callers import is_autotuner_running as is_autotuner_running
 from flagtree.triton_compat.callers import is_inductor_running as is_inductor_running
-from flagtree.triton_compat.entering import EXTRA as EXTRA
 from flagtree.triton_compat.entering import install as install
 from flagtree.triton_compat.entering import is_installed as is_installed
-from flagtree.triton_compat.entering import libdevice as libdevice
 from flagtree.triton_compat.entering import placeholder as placeholder
 from flagtree.triton_compat.entering import stock_backends as stock_backends
 from flagtree.triton_compat.releases import NEWEST_RELEASE as NEWEST_RELEASE

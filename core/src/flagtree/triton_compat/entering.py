@@ -1,4 +1,4 @@
-"""Enters Triton's table of backends and its language package, in the middle of `import triton`."""
+"""Enters Triton's table of backends, in the middle of `import triton`."""
 
 from __future__ import annotations
 
@@ -11,33 +11,22 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from flagtree._environment import requested_backend
-from flagtree.triton_compat import releases
+from flagtree.triton_compat import additions, releases
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
     from importlib.machinery import ModuleSpec
     from typing import Protocol
 
-    from flagtree.plugin import Plugin
-
-    class Core(Protocol):
+    class Core(additions.Plugins, Protocol):
         """What the entry point supplies, as the rest of core is built on this package."""
 
         def load_backends(self) -> dict[str, tuple[type, type]]: ...
-        def load_plugins(self) -> Iterable[Plugin]: ...
         def start_tools(self) -> None: ...
 
 
-EXTRA = "triton.language.extra"
 _ENTRY_POINT = "flagtree"
-_MATH = "triton.language.math"
 _loading = threading.RLock()
 _core: Core
-
-
-def libdevice() -> ModuleType:
-    """The libdevice of every backend: the SDK lowers the `__nv_` functions that it calls."""
-    return import_module(f"{EXTRA}.cuda.libdevice")
 
 
 def placeholder(base: type) -> type:
@@ -79,28 +68,12 @@ class _AwaitingFirstRead(ModuleType):
         found.pop(_ENTRY_POINT, None)
         if requested_backend() != "off":
             found = self.backends = _BackendTable(found)
-            sys.meta_path.insert(0, _AwaitingMath)
-            sys.meta_path.append(_LanguageExtraFinder)
             sys.meta_path.insert(0, _AwaitingRuntime)
         return found
 
 
-class _AwaitingMath:
-    """Lets plugins add to `triton.language.math`, which Triton imports just before `extra`."""
-
-    @classmethod
-    def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name != EXTRA:
-            return None
-        from importlib.util import find_spec
-
-        sys.meta_path.remove(cls)
-        vars(import_module(_MATH))["__getattr__"] = _find_math_extra
-        return find_spec(name)
-
-
 class _AwaitingRuntime:
-    """Guards the active driver and starts each tool's recorder, as `import triton` ends."""
+    """Guards the driver, adds the plugins' names and starts the tools, as `import triton` ends."""
 
     @classmethod
     def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
@@ -110,28 +83,9 @@ class _AwaitingRuntime:
 
         sys.meta_path.remove(cls)
         import_module("flagtree.triton_compat.switching").install()
+        additions.install(_core)
         _core.start_tools()
         return find_spec(name)
-
-
-def _find_math_extra(name: str) -> Any:
-    # Python itself asks modules for dunders, also while Triton is being imported.
-    if not name.startswith("_") and any(name in each.math_extras for each in _core.load_plugins()):
-        return getattr(libdevice(), name)
-    raise AttributeError(f"module {_MATH!r} has no attribute {name!r}")
-
-
-class _LanguageExtraFinder:
-    """Finds `triton.language.extra.<name>` in plugins, after Triton's own folder."""
-
-    @staticmethod
-    def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name.rpartition(".")[0] != EXTRA:
-            return None
-        from importlib.machinery import PathFinder
-
-        folders = [plugin.language_extras for plugin in _core.load_plugins()]
-        return PathFinder.find_spec(name, [str(folder) for folder in folders if folder])
 
 
 def install(core: Core) -> None:
@@ -170,16 +124,11 @@ def _extend_compiler() -> None:
         with open(path, "rb") as file:
             return file.read()
 
-    def find_extra(name: str) -> ModuleType:
-        if _LanguageExtraFinder.find_spec(f"{EXTRA}.{name}") is None:
-            raise AttributeError(f"module {EXTRA!r} has no attribute {name!r}")
-        return import_module(f"{EXTRA}.{name}")
-
     compiler.get_cache_manager = lambda key: CheckedCache(stock_cache(key))
     compiler.parse = parse
-    vars(import_module(EXTRA))["__getattr__"] = find_extra
     # Triton's Redis backend looks for its settings here, where Triton does not put them.
     knobs = import_module("triton.knobs")
     type(knobs.cache).redis = knobs.redis
+    additions.extend_front_end()
     compiled_target.install()
     async_compile.install()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,7 +13,7 @@ INTERFACE_VERSION = (1, 2)
 def load() -> Plugin:
     from flagtree import simulation
     from flagtree.plugin import Plugin
-    from flagtree_ascend import chips, compiler, conformance, driver, probe, simulator
+    from flagtree_ascend import chips, compiler, conformance, driver, language, probe, simulator
 
     return Plugin(
         compiler=compiler.AscendBackend,
@@ -22,8 +21,7 @@ def load() -> Plugin:
         probe=probe.probe,
         target=chips.target,
         assess=compiler.assess,
-        language_extras=Path(__file__).parent / "extra",
-        math_extras=("tanh",),
+        language=language.describe(),
         conformance_exclusions=conformance.EXCLUSIONS,
         missing_dtypes=("float64",),
     )
