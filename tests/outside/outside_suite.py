@@ -5,7 +5,9 @@ reason, and lists glob patterns of test ids, in which brackets are plain text. A
 as failing must fail; one that varies may pass.
 """
 
+import random
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -19,6 +21,7 @@ _launches = []
 
 def pytest_addoption(parser):
     parser.addoption("--exceptions", type=Path)
+    parser.addoption("--sample", type=int, help="run at most so many cases of each test function")
 
 
 def read_exceptions(path):
@@ -30,7 +33,21 @@ def read_exceptions(path):
             yield Exclusion(line, reason, run=kind != "skip", may_pass=kind == "varies")
 
 
+def take_sample(items, count):
+    """The same cases on every run."""
+    functions = defaultdict(list)
+    for item in items:
+        functions[item.nodeid.partition("[")[0]].append(item)
+    return [
+        case
+        for name, cases in functions.items()
+        for case in random.Random(name).sample(cases, min(count, len(cases)))
+    ]
+
+
 def pytest_collection_modifyitems(config, items):
+    if count := config.getoption("--sample"):
+        items[:] = take_sample(items, count)
     if path := config.getoption("--exceptions"):
         exclude(items, read_exceptions(path), lambda item: f"{item.path.name}::{item.name}")
 

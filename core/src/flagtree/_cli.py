@@ -21,15 +21,32 @@ def _run_doctor(arguments: argparse.Namespace) -> int:
     return 0 if report.backend else 1
 
 
+def _run_as(arguments: argparse.Namespace) -> int:
+    from flagtree._run.command import run
+
+    run(arguments.command, arguments.chip, arguments.autotune)
+
+
+def _emulate(arguments: argparse.Namespace) -> None:
+    from flagtree._run.command import emulate
+
+    if arguments.chip is not None:
+        emulate(arguments.chip)
+
+
 def _run_check(arguments: argparse.Namespace) -> int:
     from flagtree._check.command import check
 
-    return check(arguments.command, arguments.target, arguments.json)
+    if not (arguments.target or arguments.chip):
+        raise BackendError("check needs --target or --as")
+    _emulate(arguments)
+    return check(arguments.command, arguments.target or [arguments.chip], arguments.json)
 
 
 def _run_explain(arguments: argparse.Namespace) -> int:
     from flagtree._explain.command import explain
 
+    _emulate(arguments)
     return explain(arguments.command, arguments.target, arguments.json)
 
 
@@ -40,11 +57,11 @@ def _run_new(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _add_tool_arguments(tool: argparse.ArgumentParser, needs_target: bool) -> None:
+def _add_tool_arguments(tool: argparse.ArgumentParser) -> None:
+    tool.add_argument("--as", dest="chip", metavar="T", help="emulate this chip, as `run` does")
     tool.add_argument(
         "--target",
         action="append",
-        required=needs_target,
         metavar="T[,T]",
         help="such as ascend:910B2,nvidia:sm90,rpu",
     )
@@ -66,21 +83,32 @@ def main(argv: Sequence[str] | None = None) -> int:
     check = commands.add_parser(
         "check",
         help="run a command, and compile each kernel that it launches for other chips",
-        usage="%(prog)s --target T[,T] [--json] -- COMMAND",
+        usage="%(prog)s [--target T[,T]] [--as T] [--json] -- COMMAND",
         epilog="The exit status is 1 if the command fails, a kernel fails, or no kernel is seen.",
     )
-    _add_tool_arguments(check, needs_target=True)
+    _add_tool_arguments(check)
     check.set_defaults(run=_run_check)
 
     explain = commands.add_parser(
         "explain",
         help="run a command, and show what the compiler did with each line of its kernels",
-        usage="%(prog)s [--target T[,T]] [--json] -- COMMAND",
+        usage="%(prog)s [--target T[,T]] [--as T] [--json] -- COMMAND",
         epilog="Without --target, the kernels are those that ran. "
         "The exit status is 1 if the command fails, or no kernel is seen.",
     )
-    _add_tool_arguments(explain, needs_target=False)
+    _add_tool_arguments(explain)
     explain.set_defaults(run=_run_explain)
+
+    run = commands.add_parser(
+        "run",
+        help="run a command that sees a chip which is not here",
+        usage="%(prog)s --as T [--autotune] -- COMMAND",
+        epilog="The exit status is the command's.",
+    )
+    run.add_argument("--as", dest="chip", required=True, metavar="T", help="such as ascend:910B2")
+    run.add_argument("--autotune", action="store_true", help="run all of an autotuner's choices")
+    run.add_argument("command", nargs="+", metavar="COMMAND")
+    run.set_defaults(run=_run_as)
 
     new = commands.add_parser("new", help="write a working plugin to start from")
     new.add_argument("name", metavar="NAME", help="of the backend; the folder is flagtree-NAME")

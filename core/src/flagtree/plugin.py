@@ -78,6 +78,16 @@ class Language:
     source: Path
 
 
+@dataclass(frozen=True)
+class Emulation:
+    """How `flagtree run --as` shows a chip to a program."""
+
+    #: A folder that comes first on Python's path, with stand-ins for the vendor's packages.
+    packages: Path
+    #: Variables for the program. They must make the plugin's driver run kernels on the host.
+    environment: Mapping[str, str]
+
+
 def is_on(variable: str) -> bool:
     """Reads a switch from the environment."""
     given = os.environ.get(variable, "").strip().lower()
@@ -128,3 +138,4 @@ class Plugin:
     #: Looks at a `CompiledKernel`, without its device.
     assess: Callable[[Any], Assessment] = _assess_any
     language: Language | None = None
+    emulate: Callable[[GPUTarget], Emulation] | None = None

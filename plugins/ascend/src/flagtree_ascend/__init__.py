@@ -13,7 +13,16 @@ INTERFACE_VERSION = (1, 2)
 def load() -> Plugin:
     from flagtree import simulation
     from flagtree.plugin import Plugin
-    from flagtree_ascend import chips, compiler, conformance, driver, language, probe, simulator
+    from flagtree_ascend import (
+        chips,
+        compiler,
+        conformance,
+        driver,
+        emulation,
+        language,
+        probe,
+        simulator,
+    )
 
     return Plugin(
         compiler=compiler.AscendBackend,
@@ -21,6 +30,7 @@ def load() -> Plugin:
         probe=probe.probe,
         target=chips.target,
         assess=compiler.assess,
+        emulate=emulation.describe,
         language=language.describe(),
         conformance_exclusions=conformance.EXCLUSIONS,
         missing_dtypes=("float64",),

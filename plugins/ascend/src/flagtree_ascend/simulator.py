@@ -11,7 +11,7 @@ from typing import Any
 
 from flagtree import LaunchError, launch, simulation
 from flagtree.host import HostDriver
-from flagtree_ascend import _native, chips, driver, reports
+from flagtree_ascend import _native, chips, driver, emulation, reports
 
 #: `flagtree-ascend-simulate` keeps each block's program at the start of such a line.
 _LINE_BYTES = 64
@@ -65,6 +65,11 @@ class SimulatedDriver(HostDriver, driver.AscendDriver):
     def get_current_device(self) -> str:
         # Triton keys its in-memory caches by this alone.
         return "simulated Ascend"
+
+    def get_active_torch_device(self) -> Any:
+        import torch
+
+        return torch.device("npu", 0) if emulation.is_active() else torch.device("cpu")
 
     def get_device_name(self) -> str:
         return f"{self._chip.name}, simulated on the host"

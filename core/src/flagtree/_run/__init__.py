@@ -1,0 +1,1 @@
+"""`flagtree run`: a command sees a chip that is not here."""

@@ -1,0 +1,130 @@
+"""Tensors of the emulated device. Each of torch's operations runs on host tensors that alias them.
+
+A storage on the device owns no memory. It keeps a storage of the host's, as its attribute `host`.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import torch
+
+from flagtree.emulation import generators
+
+_KEY = "PrivateUse1"
+_CPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
+_HOST = torch.device("cpu")
+#: These only change a tensor's description, which the CPU's kernels do for any device.
+_VIEWS = """_reshape_alias.default as_strided.default set_.source_Storage
+set_.source_Storage_storage_offset set_.source_Tensor unfold.default view.default
+view_as_complex.default view_as_real.default"""
+#: torch forgets what a library has registered when that is collected.
+_libraries: list[Any] = []
+_device: Any
+_describe_memory = torch._C._construct_storage_from_data_pointer
+
+
+def _wrap_storage(host: Any) -> Any:
+    storage = _describe_memory(host.data_ptr(), _device, host.nbytes())
+    storage.host = host
+    return storage
+
+
+def _point(tensor: Any, host: Any) -> Any:
+    if host.layout != torch.strided:
+        raise NotImplementedError(f"flagtree does not emulate tensors of {host.layout}")
+    layout = host.storage_offset(), host.shape, host.stride()
+    storage = _wrap_storage(host.untyped_storage())
+    torch.ops.aten.set_.source_Storage_storage_offset.redispatch(_CPU, tensor, storage, *layout)
+    return tensor
+
+
+def _to_device(host: Any) -> Any:
+    empty = torch._C._acc.create_empty_tensor((0,), host.dtype)
+    return _point(empty, host.resolve_conj().resolve_neg())
+
+
+def _to_host(tensor: Any) -> Any:
+    if tensor.device != _device:
+        return tensor
+    layout = tensor.storage_offset(), tensor.shape, tensor.stride()
+    storage = tensor.untyped_storage()
+    if not hasattr(storage, "host"):
+        # torch has made this one around an address, and keeps that memory alive itself.
+        storage.host = _describe_memory(storage.data_ptr(), _HOST, storage.nbytes())
+    host = torch.empty(0, dtype=tensor.dtype, device=_HOST).set_(storage.host, *layout)
+    torch._C._set_conj(host, tensor.is_conj())
+    torch._C._set_neg(host, tensor.is_neg())
+    return host
+
+
+def _run_on_host(operation: Any, *given: Any, **named: Any) -> Any:
+    aliases: dict[int, tuple[Any, Any]] = {}
+    generator = generators.default if torch.Tag.nondeterministic_seeded in operation.tags else None
+
+    def send(value: Any) -> Any:
+        nonlocal generator
+        if isinstance(value, torch.Tensor) and (host := _to_host(value)) is not value:
+            aliases[id(host)] = host, value
+            return host
+        if isinstance(value, list | tuple):
+            return [send(each) for each in value]
+        if own := generators.find(value):
+            generator = own
+            return None
+        return _HOST if isinstance(value, torch.device) else value
+
+    def receive(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return type(value)([receive(each) for each in value])
+        if not isinstance(value, torch.Tensor):
+            return value
+        return aliases[id(value)][1] if id(value) in aliases else _to_device(value)
+
+    with torch._C.DisableTorchFunction():
+        arguments, keywords = send(given), {name: send(value) for name, value in named.items()}
+        with generators.drawing_from(generator):
+            results = operation(*arguments, **keywords)
+        # The operation may have resized what it writes to.
+        for host, tensor in aliases.values():
+            if host.data_ptr() != tensor.data_ptr() or host.shape != tensor.shape:
+                _point(tensor, host)
+        return receive(results)
+
+
+def _copy(source: Any, target: Any, non_blocking: bool = False) -> Any:
+    with torch._C.DisableTorchFunction():
+        _to_host(target).copy_(_to_host(source))
+    return target
+
+
+def _copy_and_resize(source: Any, target: Any) -> Any:
+    return _copy(source, target.resize_(source.shape))
+
+
+def _make_storage(stock: Any, kind: type, *given: Any, device: Any = None, **named: Any) -> Any:
+    """torch has no allocator for the device, and would crash."""
+    if device is None or torch.device(device).type != _device.type:
+        return stock(kind, *given, **named, **{"device": device} if device is not None else {})
+    return _wrap_storage(stock(kind, *given, **named))
+
+
+def install(kind: str) -> None:
+    global _device
+    _device = torch.device(kind, 0)
+    everything, aten = (torch.library.Library(name, "IMPL") for name in ("_", "aten"))
+    _libraries.extend((everything, aten))
+    everything.fallback(_run_on_host, _KEY)
+    for name in _VIEWS.split():
+        view = functools.reduce(getattr, name.split("."), torch.ops.aten)
+        aten.impl(view, functools.partial(view.redispatch, _CPU), _KEY)
+    aten.impl("_copy_from", _copy, _KEY)
+    aten.impl("_copy_from_and_resize", _copy_and_resize, _KEY)
+    aten.impl("record_stream", lambda tensor, stream: None, _KEY)
+    # For another device than its own, torch would call kernels that only a vendor has.
+    for name in ("convolution", "convolution_backward"):
+        aten.impl(
+            name, functools.partial(_run_on_host, getattr(torch.ops.aten, name).default), _KEY
+        )
+    torch.UntypedStorage.__new__ = functools.partial(_make_storage, torch.UntypedStorage.__new__)

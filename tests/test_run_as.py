@@ -1,0 +1,134 @@
+"""`flagtree run --as`: an unmodified program for an NPU, on a machine without one."""
+
+import json
+import sys
+import textwrap
+
+import pytest
+
+from programs import ADD_KERNEL, run
+
+TORCH = """
+import copy, pickle, subprocess, sys, threading
+import pytest, torch
+
+def test_the_device_is_described():
+    import torch_npu
+
+    assert torch.npu.is_available() and torch.npu.device_count() == 1 and torch_npu.npu is torch.npu
+    assert torch.npu.get_device_properties(0).vector_core_num == 40
+    assert torch.accelerator.current_accelerator().type == "npu"
+    with pytest.raises(RuntimeError, match="no npu:1"):
+        torch.npu.set_device(1)
+    with pytest.raises(AttributeError, match="does not emulate torch_npu.npu_rms_norm"):
+        torch_npu.npu_rms_norm
+
+def test_a_move_copies_and_a_view_does_not():
+    host = torch.randn(4, 6)
+    x = host.npu()
+    x.T[1].zero_()
+    assert str(x.device) == "npu:0" and x.is_npu and host[:, 1].all()
+    assert torch.equal(x.cpu(), host.index_fill(1, torch.tensor(1), 0))
+    for twin in copy.deepcopy(x), pickle.loads(pickle.dumps(x)):
+        assert twin.is_npu and torch.equal(twin, x) and twin.data_ptr() != x.data_ptr()
+    assert torch.add(x, 1, out=torch.empty(0, device="npu")).tolist() == (x.cpu() + 1).tolist()
+    with torch.device("npu"):
+        assert torch.ones(2).is_npu and torch.tensor([1, 2]).cumsum(0).tolist() == [1, 3]
+
+def test_training_gives_the_hosts_gradients():
+    layers = torch.nn.Conv1d(4, 4, 1), torch.nn.TransformerEncoderLayer(8, 2, 16, dropout=0)
+    model, x = torch.nn.Sequential(*layers), torch.randn(3, 4, 8)
+    twin = copy.deepcopy(model).npu()
+    model(x).pow(3).sum().backward(), twin(x.npu()).pow(3).sum().backward()
+    for first, second in zip(model.parameters(), twin.parameters()):
+        torch.testing.assert_close(first.grad, second.grad.cpu(), rtol=1e-4, atol=1e-4)
+    with torch.autocast("npu", torch.bfloat16):
+        y = twin[0](x.npu())
+        assert y.dtype == torch.bfloat16 and y.softmax(0).dtype == torch.float32
+
+def test_generators():
+    torch.manual_seed(1)
+    state, host = torch.npu.get_rng_state(), torch.get_rng_state()
+    first, second = torch.randn(9, device="npu"), torch.randn(9, device="npu")
+    assert not torch.equal(first, second) and torch.equal(host, torch.get_rng_state())
+    torch.npu.set_rng_state(state)
+    own = torch.Generator("npu").manual_seed(1)
+    assert isinstance(own, torch.Generator) and own.device.type == "npu"
+    assert torch.equal(torch.randn(9, device="npu", generator=own), first)
+    assert torch.equal(torch.randn(9, device="npu"), first)
+
+def test_streams_threads_and_children():
+    start, end, stream = torch.npu.Event(True), torch.npu.Event(True), torch.npu.Stream()
+    with torch.npu.stream(stream):
+        start.record(), end.record(), torch.accelerator.synchronize()
+    assert start.elapsed_time(end) >= 0
+    made = []
+    thread = threading.Thread(target=lambda: made.append(torch.ones(2).npu()))
+    thread.start(), thread.join()
+    assert made[0].is_npu
+    child = "import torch_npu, torch; torch.ones(1).npu()"
+    subprocess.run([sys.executable, "-c", child], check=True)
+"""
+
+TUNED = """
+@triton.autotune([triton.Config({"BLOCK": size}) for size in (8, 64, 128)], [])
+@triton.jit
+def tuned(x_ptr, BLOCK: tl.constexpr):
+    tl.static_assert(BLOCK > 8)
+    tl.store(x_ptr + tl.arange(0, BLOCK), tl.load(x_ptr + tl.arange(0, BLOCK)) + 1)
+
+tuned[(1,)](x := torch.zeros(128, device="npu"))
+print("ran", "once" if x.tolist() == [1] * 64 + [0] * 64 else "often")
+"""
+
+
+def flagtree(*arguments, **options):
+    return run("-m", "flagtree", *arguments, **options)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(*parts, name="program.py"):
+        (tmp_path / name).write_text("\n".join(map(textwrap.dedent, parts)))
+        return tmp_path / name
+
+    return write
+
+
+def test_torch_sees_the_device(write):
+    tests = "-m", "pytest", "-q", "-p", "no:cacheprovider", write(TORCH, name="test_torch.py")
+    output = flagtree("run", "--as", " Ascend:910b3 ", "--", sys.executable, *tests)
+    assert "5 passed" in output and output.count("flagtree: emulating") == 1
+
+
+def test_kernels_run_and_take_only_the_devices_tensors(write):
+    program = write(ADD_KERNEL, TUNED, "print(check_add('npu').metadata.target)", "check_add()")
+    output = flagtree("run", "--as", "ascend:910B4", "--", sys.executable, program, status=1)
+    assert (
+        "ran once" in output and "arch='Ascend910B4'" in output and "cannot be accessed" in output
+    )
+
+
+def test_all_configurations_on_request(write):
+    command = sys.executable, write(ADD_KERNEL, TUNED)
+    assert "ran often" in flagtree("run", "--as", "ascend", "--autotune", "--", *command)
+
+
+def test_check_takes_the_chip_as_its_target(write):
+    command = sys.executable, write(ADD_KERNEL, "check_add('npu')")
+    output = flagtree("check", "--as", "ascend:910B2", "--json", "--", *command)
+    report = json.loads(output[output.index("{\n") :])
+    assert report["passed"] and [each["target"] for each in report["kernels"]] == ["ascend:910B2"]
+
+
+@pytest.mark.parametrize(
+    "chip, command, message",
+    [
+        ("rpu", "true", "cannot emulate"),
+        ("ascend:310", "true", "unknown Ascend chip"),
+        ("ascend:910B2,ascend:910B3", "true", "one chip"),
+        ("ascend", "no such program", "cannot run 'no such program'"),
+    ],
+)
+def test_refusals(chip, command, message):
+    assert message in flagtree("run", "--as", chip, "--", command, status=2)
