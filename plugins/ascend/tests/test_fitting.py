@@ -150,3 +150,19 @@ def test_an_atomic_and_a_store_of_the_same_constant():
     kernel[(3,)](flags, count, x := torch.randn(4, 16, 16))
     assert flags.tolist() == [1, 1, 1] and count == 3
     torch.testing.assert_close(x[1:], (x[0] @ x[0]).expand(3, -1, -1))
+
+
+@pytest.mark.parametrize("rows", [1, 16])
+def test_a_branch_gives_a_small_tile_of_bytes(rows):
+    @triton.jit
+    def kernel(x_ptr, flag, ROWS: tl.constexpr):
+        pointers = x_ptr + tl.arange(0, ROWS)[:, None] * 16 + tl.arange(0, 16)[None, :]
+        x = tl.load(pointers)
+        if flag > 2:
+            tl.store(pointers + ROWS * 16, x)
+            x = (x.to(tl.int32) * 300).to(tl.int8)
+        tl.store(pointers, x)
+
+    before = torch.randint(-9, 9, (rows, 16), dtype=torch.int8)
+    kernel[(1,)](x := torch.cat([before, -before]), 3, rows)
+    assert torch.equal(x, torch.cat([(before.int() * 300).to(torch.int8), before]))

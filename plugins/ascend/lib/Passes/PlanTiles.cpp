@@ -29,6 +29,14 @@ static bool nestsDot(scf::ForOp loop) {
   return found;
 }
 
+/// The vendor's compiler pads a tile that it truncates to bytes, to 32 x 32,
+/// and then aborts if that is a result of a loop or a branch.
+static bool mayBePadded(Value tile) {
+  Shape shape = squeeze(getShape(tile));
+  return getElementBytes(tile.getType()) == 1 &&
+         *llvm::min_element(shape) < (shape.size() == 1 ? 32 * 32 : 32);
+}
+
 namespace {
 struct Costs : SubTileCosts {
   using SubTileCosts::SubTileCosts;
@@ -43,7 +51,7 @@ struct Costs : SubTileCosts {
     auto loop = dyn_cast<scf::ForOp>(result.getOwner());
     if (loop && findSum(loop) == result.getResultNumber())
       return true;
-    bool fits = SubTileCosts::keepsAsValue(result);
+    bool fits = SubTileCosts::keepsAsValue(result) && !mayBePadded(result);
     if (!fits || !loop || !nestsDot(loop))
       return fits;
     remarkDeclined(loop.getLoc(), "on chip",
