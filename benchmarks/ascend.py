@@ -36,6 +36,7 @@ os.environ.update(FLAGTREE_BACKEND="ascend", FLAGTREE_SIMULATE="1", TRITON_ASCEN
 import triton
 from triton.compiler import ASTSource
 
+import flagtree
 from common import print_table
 from flagtree_ascend import toolchain
 from workloads import WORKLOADS, Case, Workload
@@ -48,13 +49,16 @@ PEER_ATTEMPTS = 3
 SCALAR_ACCESS_TO_TILE = re.compile(r"memref\.(load|store) .*: memref<(?!(1x)*[a-z])")
 
 #: What the fork passes for a 910B by default.
-PEER_FLAGS = (
-    f"--target={CHIP}", "--enable-auto-multi-buffer=True", "--enable-auto-bind-sub-block=True",
-    "--enable-hfusion-compile=true", "--enable-hivm-compile=true",
-    "--enable-triton-kernel-compile=true",
-)  # fmt: skip
-#: These keep the HIVM and its memory plan, and spare the fork the compiler's random crashes.
-ADDED_FLAGS = ("--save-temps=.", "--enable-memory-display=true", "--mlir-disable-threading")
+PEER_OPTIONS = {
+    "target": CHIP,
+    "enable-auto-multi-buffer": "true",
+    "enable-auto-bind-sub-block": "true",
+    "enable-hfusion-compile": "true",
+    "enable-hivm-compile": "true",
+    "enable-triton-kernel-compile": "true",
+    # This one spares the fork the compiler's random crashes.
+    "mlir-disable-threading": "true",
+}
 
 
 @dataclass(frozen=True)
@@ -190,16 +194,14 @@ def compile_peer(launch: Launch, python: Path, folder: Path) -> Outcome:
     if not (folder / "kernel.mlir").exists():
         return Outcome(lowering.stdout.splitlines()[-1])
 
-    compiler = toolchain.find().compiler
-    build = _run(folder, compiler, "kernel.mlir", *PEER_FLAGS, *ADDED_FLAGS, "-o", "kernel")
-    hivm = folder / "module.hivm.opt.mlir"
-    if hivm.exists():
-        return Outcome(
-            "", toolchain._read_plan(folder)["UB"], count_element_loops(hivm.read_text())
-        )
-    if overflow := re.search(r"\b(ub|cbuf|cc) overflow", build.stdout + build.stderr):
-        return Outcome(f"{toolchain.MEMORIES[overflow[1]]} overflow")
-    return Outcome(f"compiler {'crashes' if build.returncode < 0 else 'refuses'}")
+    text = (folder / "kernel.mlir").read_text()
+    try:
+        build = toolchain.find().compile_with(text, PEER_OPTIONS, "the peer")
+    except triton.OutOfResources as overflow:
+        return Outcome(f"{overflow.name} overflow")
+    except flagtree.CompileError as error:
+        return Outcome(f"compiler {'crashes' if 'crashed' in str(error) else 'refuses'}")
+    return Outcome("", build.planned["UB"], count_element_loops(build.hivm))
 
 
 def compare(python: Path) -> Iterator[Row]:

@@ -71,11 +71,21 @@ def fetch_acl_headers(session: nox.Session) -> str:
     return str(folder / "torch_npu/include")
 
 
+def fetch_older_compilers(session: nox.Session) -> str:
+    """Those of CANN 8.5 and 9.0."""
+    folder = ROOT / "build/ascendnpu-ir"
+    for release in ("1.0", "1.1"):
+        if not (folder / release).exists():
+            install(session, "--no-deps", "--target", folder / release, f"ascendnpu-ir=={release}")
+    return str(folder)
+
+
 def check_ascend(session: nox.Session, *arguments: str | Path, **environment: str) -> None:
     install_everything(session)
     install(session, "--no-deps", *groups("liger"))
     filecheck(session, ROOT / "build/ascend", "plugins/ascend/tests/passes")
     environment |= SIMULATED_ASCEND | {"FLAGTREE_ACL_HEADERS": fetch_acl_headers(session)}
+    environment["FLAGTREE_OLDER_COMPILERS"] = fetch_older_compilers(session)
     pytest(session, "plugins/ascend/tests", CONFORMANCE, *arguments, **environment)
 
 

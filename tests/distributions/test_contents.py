@@ -57,6 +57,12 @@ def test_the_rpu_wheel_carries_what_the_simulation_builds(dist):
         assert any(each.isfile() and "/launch_runner/src/" in each.name for each in sdist)
 
 
+def test_the_ascend_wheel_carries_its_stand_ins(dist):
+    wheel = zipfile.ZipFile(find(dist, "flagtree_ascend-*.whl"))
+    assert "flagtree_ascend/stand_ins/torch_npu.dist-info/entry_points.txt" in wheel.namelist()
+    assert wheel.getinfo("flagtree_ascend/interception/hivmc").external_attr >> 16 & 0o100
+
+
 @plugins
 def test_native_modules_stand_alone(dist, plugin, tmp_path):
     zipfile.ZipFile(find(dist, f"flagtree_{plugin}-*.whl")).extractall(tmp_path)

@@ -22,6 +22,8 @@ class PluginReport:
     status: str
     detail: str
     remedy: str
+    #: What has compiled a kernel, for a plugin that needs a vendor's tools.
+    compiler: str = ""
 
 
 @dataclass
@@ -71,6 +73,15 @@ def _examine_plugins(report: Report) -> None:
             probe = _selection.probe(name)
             state = "ready" if probe.present else "no device", probe.detail, probe.remedy
         report.plugins.append(PluginReport(name, found.distribution, found.version, *state))
+        if not _selection.is_off() and (attempt := getattr(found.outcome, "try_compiler", None)):
+            try:
+                report.plugins[-1].compiler = attempt()
+            except Exception as error:
+                cause, _, remedy = str(error).partition("Remedy: ")
+                problem = f"{name} cannot compile a kernel: {cause.strip()}"
+                report.problems.append(
+                    Problem(problem, remedy or f"reinstall {found.distribution}")
+                )
 
 
 def _examine_choice(report: Report) -> None:
@@ -79,8 +90,6 @@ def _examine_choice(report: Report) -> None:
     if _selection.is_off():
         report.backend, report.reason = "off", _selection.why_off()
         return
-    # The report already explains each plugin that the choice would warn of.
-    logging.getLogger("flagtree").setLevel(logging.ERROR)
     try:
         choice = _selection.choose()
         report.backend, report.reason = choice.backend, choice.reason
@@ -107,6 +116,8 @@ def examine() -> Report:
             Problem(report.reason, f"pip install --force-reinstall {triton_compat.REQUIREMENT}")
         )
         return report
+    # The report already says what the plugins and the choice would warn of.
+    logging.getLogger("flagtree").setLevel(logging.ERROR)
     _examine_plugins(report)
     _examine_choice(report)
     return report
@@ -121,6 +132,8 @@ def render(report: Report) -> str:
     for plugin in report.plugins:
         origin = f"{plugin.distribution} {plugin.version}"
         lines.append(f"  {plugin.name} ({origin}): {plugin.status}: {plugin.detail}")
+        if plugin.compiler:
+            lines.append(f"    {plugin.compiler}")
         if plugin.remedy:
             lines.append(f"    remedy: {plugin.remedy}")
     if report.problems:

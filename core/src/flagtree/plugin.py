@@ -139,3 +139,5 @@ class Plugin:
     assess: Callable[[Any], Assessment] = _assess_any
     language: Language | None = None
     emulate: Callable[[GPUTarget], Emulation] | None = None
+    #: For `flagtree doctor`: compiles a kernel, and says with what. An error may name a remedy.
+    try_compiler: Callable[[], str] | None = None

@@ -123,7 +123,7 @@ Value Emitter::multiply(Operation *dot, const Slice &part, Value sum) {
                             .getResults());
         };
         return createIf(
-            b, isDirect[0] & isDirect[1], sum.getType(),
+            b, isDirect[0] & isDirect[1] & core.branchesOnDots, sum.getType(),
             [&] { return product(readable); },
             [&] {
               SmallVector<Window, 2> staged = readable;

@@ -15,6 +15,8 @@ struct Core {
   std::optional<Lock> lock;
   /// What the operands of one dot may take of L1, and its result of L0C.
   int64_t operandBytes, productBytes;
+  /// Whether the vendor's compiler takes a branch that gives a dot's result.
+  bool branchesOnDots;
 };
 
 /// Adds the cube unit and atomics to the SDK's sub-tiles.

@@ -135,7 +135,11 @@ struct EmitLinalg : impl::EmitLinalgBase<EmitLinalg> {
     // branches on a tensor's elements, and that core cannot read the unified
     // buffer.
     memory.readsIndicesFromMemory = isMixed;
-    Core core{Expr(b, added.mayAlias) != 0, {}, operandBytes, productBytes};
+    Core core{Expr(b, added.mayAlias) != 0,
+              {},
+              operandBytes,
+              productBytes,
+              branchesOnDots};
     // Waiting for a lock would also need both vector cores to agree.
     bool needsLock = needsExclusion(accesses) && !isMixed;
     if (needsLock) {

@@ -53,7 +53,9 @@ def EmitLinalg : Pass<"flagtree-ascend-emit-linalg", "::mlir::ModuleOp"> {
     Option<"operandBytes", "operand-bytes", "int64_t", "98304",
            "What the operands of a dot may take">,
     Option<"productBytes", "product-bytes", "int64_t", "131072",
-           "What its result may take">
+           "What its result may take">,
+    Option<"branchesOnDots", "branches-on-dots", "bool", "true",
+           "Let a dot whose operands are in place skip waiting for a vector core">
   ];
   let dependentDialects = ["::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect",
                            "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def load() -> Plugin:
         probe=probe.probe,
         target=chips.target,
         assess=compiler.assess,
+        try_compiler=lambda: import_module(f"{__name__}.trial").compile_kernel(),
         emulate=emulation.describe,
         language=language.describe(),
         conformance_exclusions=conformance.EXCLUSIONS,

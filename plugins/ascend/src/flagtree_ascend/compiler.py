@@ -49,7 +49,9 @@ def _on_kernel(*passes: str) -> str:
     return f"func.func({','.join(passes)})"
 
 
-def _lower_for_vendor(tile_ir: str, limits: dict[str, int]) -> tuple[str, dict[str, Any]]:
+def _lower_for_vendor(
+    tile_ir: str, limits: dict[str, int], tools: toolchain.Toolchain
+) -> tuple[str, dict[str, Any]]:
     bounds = " ".join(f"{_LIMITS[memory][0]}={limit}" for memory, limit in limits.items())
     return _lower(
         tile_ir,
@@ -66,7 +68,7 @@ def _lower_for_vendor(tile_ir: str, limits: dict[str, int]) -> tuple[str, dict[s
             "flagtree-delay-loads{scatters-read-first}",
             "flagtree-carry-tiles",
         ),
-        f"flagtree-ascend-emit-linalg{{{bounds}}}",
+        f"flagtree-ascend-emit-linalg{{{bounds} branches-on-dots={tools.release != (1, 0)}}}",
         _on_kernel(
             "flagtree-ascend-expand-math",
             "flagtree-define-arithmetic",
@@ -88,9 +90,11 @@ class _Compilation:
     def __init__(self, tools: toolchain.Toolchain, options: AscendOptions) -> None:
         self.tools, self.options = tools, options
         self.subject = self.text = ""
+        self.has_asked_vendor = False
         self.build: toolchain.Build
 
     def _run_vendor(self, text: str) -> None:
+        self.has_asked_vendor = True
         self.build = self.tools.compile(
             text, self.options.arch, self.options.multibuffer, self.subject
         )
@@ -103,9 +107,22 @@ class _Compilation:
         return run_passes(_native.lower, text, "flagtree-lower-to-tile-ir{keep-barriers}", metadata)
 
     def make_npu_ir(self, tile_ir: object, metadata: dict[str, Any]) -> str:
+        try:
+            return self._fit(tile_ir, metadata)
+        except (CompileError, OutOfResources):
+            if not (self.tools.successor and self.has_asked_vendor):
+                raise
+        older, self.tools = self.tools, self.tools.successor
+        text = self._fit(tile_ir, metadata)
+        message = f"CANN's {older.describe()} fails, so the wheel's {self.build.release} is used"
+        remark = {"place": "", "topic": "CANN's compiler", "status": "declined"}
+        metadata["remarks"].append(remark | {"message": message, "advice": toolchain.UPGRADE})
+        return text
+
+    def _fit(self, tile_ir: object, metadata: dict[str, Any]) -> str:
         limits = {memory: first for memory, (_, first, _) in _LIMITS.items()}
         while True:
-            text, facts = _lower_for_vendor(as_text(tile_ir), limits)
+            text, facts = _lower_for_vendor(as_text(tile_ir), limits, self.tools)
             if facts["spill_bytes"] > MAX_SPILL_BYTES:
                 raise OutOfResources(facts["spill_bytes"], MAX_SPILL_BYTES, "workspace of one core")
             try:
@@ -134,6 +151,7 @@ class _Compilation:
             workspace_bytes=build.get_constant("infer_workspace_shape"),
             lock_words=max(metadata["lock_words"], build.get_constant("infer_sync_block_lock_num")),
             has_device_binary=False,
+            vendor_compiler=build.release,
         )
         return build.hivm
 
