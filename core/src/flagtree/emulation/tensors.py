@@ -19,6 +19,9 @@ _HOST = torch.device("cpu")
 _VIEWS = """_reshape_alias.default as_strided.default set_.source_Storage
 set_.source_Storage_storage_offset set_.source_Tensor unfold.default view.default
 view_as_complex.default view_as_real.default"""
+#: A kernel that runs a little past its tensor goes unnoticed on a device, whose allocator takes
+#: large blocks. Here it would damage Python's heap. Large tensors have pages of their own.
+_SLACK_BYTES, _LARGE_BYTES = 16 << 10, 32 << 20
 #: torch forgets what a library has registered when that is collected.
 _libraries: list[Any] = []
 _device: Any
@@ -26,7 +29,11 @@ _describe_memory = torch._C._construct_storage_from_data_pointer
 
 
 def _wrap_storage(host: Any) -> Any:
-    storage = _describe_memory(host.data_ptr(), _device, host.nbytes())
+    size = host.nbytes()
+    if not hasattr(host, "is_lent") and host.resizable() and 0 < size < _LARGE_BYTES:
+        host.resize_(size + _SLACK_BYTES)
+    host.is_lent = True
+    storage = _describe_memory(host.data_ptr(), _device, size)
     storage.host = host
     return storage
 
