@@ -7,6 +7,7 @@ import dataclasses
 import json
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from flagtree import BackendError, _doctor
 
@@ -48,6 +49,12 @@ def _run_explain(arguments: argparse.Namespace) -> int:
 
     _emulate(arguments)
     return explain(arguments.command, arguments.target, arguments.json)
+
+
+def _run_selftest(arguments: argparse.Namespace) -> int:
+    from flagtree._selftest.command import selftest
+
+    return selftest(arguments.output, arguments.timeout, arguments.selection)
 
 
 def _run_new(arguments: argparse.Namespace) -> int:
@@ -109,6 +116,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     run.add_argument("--autotune", action="store_true", help="run all of an autotuner's choices")
     run.add_argument("command", nargs="+", metavar="COMMAND")
     run.set_defaults(run=_run_as)
+
+    selftest = commands.add_parser(
+        "selftest",
+        help="run the conformance suite and a short benchmark here, and write one report",
+        epilog="The exit status is 1 if a case fails, crashes or hangs, or the run ends early.",
+    )
+    selftest.add_argument(
+        "--output", type=Path, default="flagtree-selftest.md", help="default: %(default)s"
+    )
+    selftest.add_argument(
+        "--timeout", type=float, default=900, help="seconds for each case; default: %(default)s"
+    )
+    selftest.add_argument("-k", dest="selection", default="", help="select cases, as pytest does")
+    selftest.set_defaults(run=_run_selftest)
 
     new = commands.add_parser("new", help="write a working plugin to start from")
     new.add_argument("name", metavar="NAME", help="of the backend; the folder is flagtree-NAME")

@@ -1,0 +1,1 @@
+"""`flagtree selftest`: the conformance suite and a short benchmark, as one report."""
