@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent))
 from nox_sessions import (  # noqa: F401
     benchmarking,
     building,
+    cross_building,
     distributions,
     fuzzing,
     linting,

@@ -48,6 +48,7 @@ def rehearse(name):
         vars(module).update(
             shutil=Mock(), repair_wheels=Mock(), fetch_acl_headers=Mock(), run_outside_suite=Mock()
         )
+        vars(module).update(_write_starter=Mock())
     getattr(modules[SESSIONS[name]], name)(session, *["3.6.0"] * (name == "matrix"))
     # A wildcard in dist/ stands for every wheel, which may not have been built.
     return [[*words, *wheels * ("--force-reinstall" in words)] for words in commands]

@@ -2,12 +2,13 @@
 
 # LLVM's CMake targets would link its shared library. lld takes from these
 # archives only what is used, in any order.
-file(GLOB llvm_archives "${FLAGTREE_LLVM}/lib/libMLIR*.a" "${FLAGTREE_LLVM}/lib/libLLVM*.a")
+file(GLOB llvm_archives
+  "${FLAGTREE_TARGET_LLVM}/lib/libMLIR*.a" "${FLAGTREE_TARGET_LLVM}/lib/libLLVM*.a")
 
 add_library(FlagTreeOptions INTERFACE)
 target_include_directories(FlagTreeOptions INTERFACE include)
 target_include_directories(FlagTreeOptions SYSTEM INTERFACE
-  "${CMAKE_BINARY_DIR}/generated" "${FLAGTREE_LLVM}/include")
+  "${CMAKE_BINARY_DIR}/generated" "${FLAGTREE_TARGET_LLVM}/include")
 target_compile_options(FlagTreeOptions INTERFACE
   -Wall -Wextra -Wno-unused-parameter -ffunction-sections -fdata-sections
   "SHELL:-Xclang -fno-pch-timestamp" $<$<BOOL:${FLAGTREE_WERROR}>:-Werror>)

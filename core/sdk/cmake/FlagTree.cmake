@@ -27,6 +27,11 @@ if(NOT llvm_major)
   message(FATAL_ERROR "${FLAGTREE_LLVM} is not LLVM 22: correct or unset LLVM_SYSPATH.")
 endif()
 
+# A cross-build takes its tools from FLAGTREE_LLVM, and its headers and archives from here.
+if(NOT FLAGTREE_TARGET_LLVM)
+  set(FLAGTREE_TARGET_LLVM "${FLAGTREE_LLVM}")
+endif()
+
 set(CMAKE_CXX_COMPILER "${FLAGTREE_LLVM}/bin/clang++")
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -103,6 +108,9 @@ function(flagtree_add_plugin package)
 
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
+  if(CMAKE_CROSSCOMPILING AND SKBUILD_SOABI)
+    set(Python_SOABI "${SKBUILD_SOABI}")
+  endif()
   file(GLOB launch_path CONFIGURE_DEPENDS "${FLAGTREE_SDK}/lib/Python/*.cpp")
   Python_add_library(_native MODULE WITH_SOABI ${arg_MODULE} ${launch_path})
   target_link_libraries(_native PRIVATE PluginCompiler pybind11::headers)

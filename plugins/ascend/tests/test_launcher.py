@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shutil
 import struct
 import subprocess
@@ -60,6 +61,7 @@ def machine(headers, tmp_path_factory):
     subprocess.run(
         [
             LLVM / "clang",
+            f"--target={platform.machine()}-linux-gnu",
             "-shared",
             "-fPIC",
             f"-isystem{headers}",
