@@ -63,7 +63,9 @@ def test_a_kernel_for_both_kinds_of_core(release):
     softened_product.device_caches.clear()
     kernel = softened_product[(1,)](x, y, out := torch.full((32, 32), torch.nan), 80)
     torch.testing.assert_close(out, (x.float() @ y.float()).sigmoid())
-    assert kernel.metadata.vendor_compiler == release and "hivm.hir.mmadL1" in kernel.asm["hivm"]
+    assert kernel.metadata.vendor_compiler == release
+    # 1.1 has already turned the operation into a call.
+    assert "hivm.hir.mmadL1" in kernel.asm["hivm"] or "@mma_tile" in kernel.asm["hivm"]
     assert kernel.metadata.ub_bytes >= 4096 and kernel.metadata.l0c_bytes >= 4096
 
 

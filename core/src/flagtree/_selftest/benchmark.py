@@ -20,13 +20,13 @@ _Record = Callable[[str, object], None]
 
 
 @triton.jit  # type: ignore[untyped-decorator]
-def _add(x_ptr: Any, y_ptr: Any, out_ptr: Any, BLOCK: tl.constexpr) -> None:
+def _add(x_ptr: tl.tensor, y_ptr: tl.tensor, out_ptr: tl.tensor, BLOCK: tl.constexpr) -> None:
     offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     tl.store(out_ptr + offsets, tl.load(x_ptr + offsets) + tl.load(y_ptr + offsets))
 
 
 @triton.jit  # type: ignore[untyped-decorator]
-def _softmax(x_ptr: Any, out_ptr: Any, COLUMNS: tl.constexpr) -> None:
+def _softmax(x_ptr: tl.tensor, out_ptr: tl.tensor, COLUMNS: tl.constexpr) -> None:
     offsets = tl.program_id(0) * COLUMNS + tl.arange(0, COLUMNS)
     x = tl.load(x_ptr + offsets).to(tl.float32)
     weights = tl.exp(x - tl.max(x))
@@ -34,7 +34,9 @@ def _softmax(x_ptr: Any, out_ptr: Any, COLUMNS: tl.constexpr) -> None:
 
 
 @triton.jit  # type: ignore[untyped-decorator]
-def _matmul(x_ptr: Any, y_ptr: Any, out_ptr: Any, SIZE: tl.constexpr, BLOCK: tl.constexpr) -> None:
+def _matmul(
+    x_ptr: tl.tensor, y_ptr: tl.tensor, out_ptr: tl.tensor, SIZE: tl.constexpr, BLOCK: tl.constexpr
+) -> None:
     lanes = tl.arange(0, BLOCK)
     rows = tl.program_id(0) * BLOCK + lanes[:, None]
     columns = tl.program_id(1) * BLOCK + lanes[None, :]
