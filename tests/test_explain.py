@@ -196,10 +196,10 @@ def test_backends_with_no_remarks_or_remarks_on_the_whole_kernel(write):
 def test_failures(write):
     report = explain(write(""), status=1)
     assert report["problems"] == ["the command launched no Triton kernel"]
-    report = explain(write("lookup[(1,)](x, index, 3)"), status=1)
+    report = explain(write("lookup[(1,)](x, index, 0)"), status=1)
     (kernel,) = report["kernels"]
     assert report["problems"] == ["the command ended with status 1"]
-    assert kernel["status"] == "fails" and "kernels.py:5: arange's range" in kernel["cause"]
+    assert kernel["status"] == "fails" and "kernels.py:5: arange's end" in kernel["cause"]
 
 
 @pytest.mark.parametrize("order", [1, -1])

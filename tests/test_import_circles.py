@@ -64,7 +64,7 @@ def list_imports(module, modules):
             ):
                 pattern = resolve_name(spell(argument, known), package)
                 # A name that is wholly the caller's could be any module's.
-                if pattern != "*":
+                if pattern.strip("*."):
                     yield from (name for name in modules if fnmatchcase(name, pattern))
 
 
