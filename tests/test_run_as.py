@@ -20,8 +20,11 @@ def test_the_device_is_described():
     assert torch.accelerator.current_accelerator().type == "npu"
     with pytest.raises(RuntimeError, match="no npu:1"):
         torch.npu.set_device(1)
-    with pytest.raises(AttributeError, match="does not emulate torch_npu.npu_rms_norm"):
-        torch_npu.npu_rms_norm
+    with pytest.raises(AttributeError, match="does not emulate torch_npu.profiler"):
+        torch_npu.profiler
+    from torch_npu import hifloat8, npu_rms_norm
+    with pytest.raises(NotImplementedError, match="does not emulate torch_npu.npu_rms_norm"):
+        npu_rms_norm(hifloat8)
 
 def test_a_move_copies_and_a_view_does_not():
     host = torch.randn(4, 6)

@@ -55,6 +55,15 @@ def refuse(module: str, name: str) -> NoReturn:
     raise AttributeError(f"flagtree run does not emulate {module}.{name}")
 
 
+def refuse_calls(module: str, name: str) -> type:
+    """For a function or a class that libraries import, or annotate with, and may never call."""
+
+    def fail(*given: object, **named: object) -> NoReturn:
+        raise NotImplementedError(f"flagtree run does not emulate {module}.{name}")
+
+    return type(name, (), {"__new__": fail})
+
+
 def _make_submodule(name: str, **members: Any) -> ModuleType:
     module = sys.modules[name] = ModuleType(name)
     vars(module).update(members, __getattr__=functools.partial(refuse, name), __path__=[])

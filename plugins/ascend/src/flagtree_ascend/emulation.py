@@ -58,4 +58,6 @@ def install() -> ModuleType:
     settings = {name: SimpleNamespace(allow_hf32=False) for name in ("conv", "matmul")}
     vars(npu).update(settings, config=SimpleNamespace(allow_internal_format=False), utils=npu)
     vars(npu)["set_compile_mode"] = lambda **modes: None
+    for name in ("ExternalEvent", "NPUGraph", "graph"):
+        vars(npu)[name] = emulation.interface.refuse_calls(npu.__name__, name)
     return npu
