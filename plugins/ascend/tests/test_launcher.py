@@ -6,6 +6,7 @@ import platform
 import shutil
 import struct
 import subprocess
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -134,6 +135,50 @@ def test_the_lock_is_cleared_and_each_stream_has_its_own_memory(calls):
         cleared = found.index(f"aclrtMemsetAsync {memory:#x} 0 256 on {stream:#x}")
         arguments = bytes.fromhex(found[cleared + 1].split()[-1])
         assert struct.unpack_from("<5Q", arguments) == (0xFF750, memory, 0, 0x7000, memory + 512)
+
+
+@pytest.fixture
+def queued_calls(calls, tmp_path):
+    library = tmp_path / "libtorch_npu.so"
+    command = LLVM / "clang++", "-shared", "-fPIC", f"-Wl,-soname,{library.name}", "-o", library
+    subprocess.run([*command, SUPPORT / "fake_task_queue.cpp"], check=True)
+    load = f"torch_npu.load_task_queue({str(library)!r})\n"
+    return lambda source, **more: calls(load + textwrap.dedent(source), **more)
+
+
+TWO_LAUNCHES = """
+for address in 0x7000, 0x8000:
+    count[(2,)](Tensor(address))
+print("returned", flush=True)
+torch_npu.npu.synchronize(0)
+"""
+
+
+def list_steps(lines):
+    steps = "drain", "returned", "aclrtMemsetAsync", "aclrtLaunchKernelWithHostArgs"
+    return [line for line in lines if line.startswith(steps)]
+
+
+def test_launches_join_the_task_queue_without_draining_it(queued_calls):
+    direct = list_steps(queued_calls(TWO_LAUNCHES, TRITON_ENABLE_TASKQUEUE=" False"))
+    submissions = [line for line in direct if line.startswith("aclrt")]
+    assert direct[0] == "drain 0" and direct[-2] == "returned" and len(set(submissions)) == 3
+    assert list_steps(queued_calls(TWO_LAUNCHES)) == ["returned", *submissions, "drain 0"]
+
+
+def test_a_launch_on_another_stream_comes_after_the_queue(queued_calls):
+    found = queued_calls("""
+        kernel = square[(1,)](Tensor(0x7000), Tensor(0x9000))
+        kernel[(1, 1, 1)](Tensor(0x7000), Tensor(0x9000), stream=0x6000)
+    """)
+    first, drain, second = list_steps(found)
+    assert " on 0x5000 " in first and drain == "drain 0" and " on 0x6000 " in second
+
+
+def test_a_queued_launch_that_fails_names_the_call(queued_calls):
+    found = queued_calls(TWO_LAUNCHES, status=1, FAKE_ACL_FAILS="aclrtLaunchKernelWithHostArgs")
+    assert any(line.startswith("flagtree: aclrtLaunchKernelWithHostArgs failed") for line in found)
+    assert found[-1] == "RuntimeError: a queued task has failed"
 
 
 def test_each_captured_graph_has_its_own_memory(calls):

@@ -2,6 +2,7 @@
 
 #include "Runtime/Acl.h"
 #include "Runtime/Bindings.h"
+#include "Runtime/TaskQueue.h"
 
 using namespace flagtree::ascend;
 namespace py = pybind11;
@@ -42,6 +43,7 @@ static Handle loadBinary(const std::string &name, std::string_view binary,
 
 void flagtree::ascend::bindDevices(py::module_ &module) {
   module.def("load_runtime", loadRuntime);
+  module.def("has_task_queue", hasTaskQueue);
   module.def("get_soc_name", getSocName);
   module.def("count_cores", countCores);
   module.def("load_binary", loadBinary,

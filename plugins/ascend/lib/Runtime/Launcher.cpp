@@ -4,6 +4,7 @@
 #include "Runtime/Acl.h"
 #include "Runtime/Arguments.h"
 #include "Runtime/Bindings.h"
+#include "Runtime/TaskQueue.h"
 
 #include "llvm/ADT/APFloat.h"
 #include "llvm/Support/MathExtras.h"
@@ -58,17 +59,40 @@ public:
   std::string bytes;
 };
 
+/// The last step of a launch. It owns all it needs, as it may run in a queue.
+struct Submission {
+  void operator()() {
+    // Another thread's kernel must not come between the lock and its user.
+    static std::mutex mutex;
+    std::lock_guard<std::mutex> turn(mutex);
+    DeviceScope scope(device);
+    if (lockBytes)
+      FLAGTREE_ACL(aclrtMemsetAsync, lock, lockBytes, 0, lockBytes, stream);
+    FLAGTREE_ACL(aclrtLaunchKernelWithHostArgs, function, blocks, stream,
+                 nullptr, arguments.data(), arguments.size(), nullptr, 0);
+  }
+
+  int device;
+  Handle stream, function;
+  uint32_t blocks;
+  Handle lock;
+  uint64_t lockBytes;
+  std::string arguments;
+};
+
 class AscendLauncher : public Launcher {
 public:
   /// Tensors must be on `place`. Given `simulate`, launches go to it instead of
-  /// to `device`. `drain` submits what torch_npu still holds in its task queue.
+  /// to `device`. `joinQueue` says whether a launch on a stream may go into
+  /// torch_npu's task queue, and otherwise submits what that still holds.
   /// `takeGraphMemory` gives a tensor of so many bytes, if a graph is captured.
   AscendLauncher(const py::dict &signature, Needs needs, py::object place,
-                 int device, py::object drain, py::object takeGraphMemory,
+                 int device, py::object joinQueue, py::object takeGraphMemory,
                  py::object simulate)
       : Launcher(signature, {INT32_MAX, INT32_MAX, INT32_MAX}),
-        needs(std::move(needs)), place(place), device(device), drain(drain),
-        takeGraphMemory(takeGraphMemory), simulate(simulate) {
+        needs(std::move(needs)), place(place), device(device),
+        joinQueue(joinQueue), takeGraphMemory(takeGraphMemory),
+        simulate(simulate) {
     for (auto [name, type] : signature)
       addTypes(type);
   }
@@ -165,6 +189,8 @@ private:
   Handle reserve(Handle stream, uint64_t bytes) const {
     static std::map<std::pair<int, Handle>, std::pair<Handle, uint64_t>>
         memories;
+    static std::mutex mutex;
+    std::lock_guard<std::mutex> turn(mutex);
     auto &[memory, capacity] = memories[{device, stream}];
     if (bytes > capacity) {
       Handle larger;
@@ -206,28 +232,23 @@ private:
     py::object ofGraph = takeGraphMemory(bytes);
     Handle memory =
         ofGraph.is_none() ? 0 : ofGraph.attr("data_ptr")().cast<Handle>();
-    drain(device);
+    bool isQueued = joinQueue(device, stream).cast<bool>();
     py::gil_scoped_release release;
-    // Another thread's kernel must not come between the lock and its user.
-    static std::mutex mutex;
-    std::lock_guard<std::mutex> turn(mutex);
     DeviceScope scope(device);
     if (!memory)
       memory = reserve(stream, bytes);
     Handle syncAddress;
     FLAGTREE_ACL(aclrtGetHardwareSyncAddr, &syncAddress);
-    if (needs.lockBytes)
-      FLAGTREE_ACL(aclrtMemsetAsync, memory, needs.lockBytes, 0,
-                   needs.lockBytes, stream);
     std::string buffer = pack(launch, aliases, blocks, syncAddress, memory);
-    FLAGTREE_ACL(aclrtLaunchKernelWithHostArgs, function, blocks, stream,
-                 nullptr, buffer.data(), buffer.size(), nullptr, 0);
+    Submission submission{device, stream,          function,         blocks,
+                          memory, needs.lockBytes, std::move(buffer)};
+    isQueued ? enqueue(std::move(submission)) : submission();
   }
 
   Needs needs;
   py::object place;
   int device;
-  py::object drain, takeGraphMemory, simulate;
+  py::object joinQueue, takeGraphMemory, simulate;
   /// Triton's name for the type of each argument that is passed.
   std::vector<std::string> types;
   /// Of the tensors in this thread's launch.
@@ -255,6 +276,6 @@ void ascend::bindLaunchers(py::module_ &module) {
       py::init<py::dict, Needs, py::object, int, py::object, py::object,
                py::object>(),
       "signature"_a, "needs"_a, "place"_a, "device"_a = 0,
-      "drain"_a = py::none(), "take_graph_memory"_a = py::none(),
+      "join_queue"_a = py::none(), "take_graph_memory"_a = py::none(),
       "simulate"_a = py::none());
 }

@@ -10,9 +10,11 @@ from typing import Any
 from triton.backends.compiler import GPUTarget
 
 from flagtree import BackendError, launch
+from flagtree.plugin import is_on
 from flagtree_ascend import _native, chips, compiler, reports
 
 RUNTIME_LIBRARY = "libascendcl.so"
+_QUEUE_SWITCH = "TRITON_ENABLE_TASKQUEUE"
 _LOCK_WORD_BYTES = 8
 #: More than the L2 cache of any of the chips.
 _CACHE_FLUSH_BYTES = 256 << 20
@@ -100,6 +102,12 @@ class NpuDriver(AscendDriver):
         self._torch_npu: Any = import_module("torch_npu")
         self._npu = self._torch_npu.npu
         self._chips: dict[int, chips.Chip] = {}
+        streams = self._torch_npu._C
+        # Asking for the stream in this way submits what is still in torch_npu's task queue.
+        self._drain = streams._npu_getCurrentRawStream
+        self._get_stream = getattr(streams, "_npu_getCurrentRawStreamNoWait", self._drain)
+        is_wanted = not os.environ.get(_QUEUE_SWITCH, "").strip() or is_on(_QUEUE_SWITCH)
+        self._has_queue = is_wanted and _native.has_task_queue()
 
     def get_chip(self, device: int) -> chips.Chip:
         if device not in self._chips:
@@ -116,10 +124,17 @@ class NpuDriver(AscendDriver):
             self.list_needs(metadata),
             self.get_active_torch_device(),
             device=self.get_current_device(),
-            # Asking for the stream submits what is still in torch_npu's task queue.
-            drain=self._torch_npu._C._npu_getCurrentRawStream,
+            join_queue=self._join_queue,
             take_graph_memory=self._take_graph_memory,
         )
+
+    def _join_queue(self, device: int, stream: int) -> bool:
+        """torch_npu queues a task for the current stream of the current device."""
+        is_current = self._has_queue and device == self.get_current_device()
+        if is_current and stream == self._get_stream(device):
+            return True
+        self._drain(device)
+        return False
 
     def _take_graph_memory(self, size: int) -> Any:
         if not self._npu.is_current_stream_capturing():
@@ -136,7 +151,7 @@ class NpuDriver(AscendDriver):
 
     def get_current_stream(self, device: int | None = None) -> int:
         place = self.get_current_device() if device is None else device
-        return int(self._torch_npu._C._npu_getCurrentRawStream(place))
+        return int(self._get_stream(place))
 
     def get_active_torch_device(self) -> Any:
         import torch

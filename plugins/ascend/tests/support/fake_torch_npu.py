@@ -1,5 +1,6 @@
 """A test double of torch_npu: two devices, a stream for each thread of use, and tensors."""
 
+import ctypes
 from types import SimpleNamespace
 
 import torch
@@ -14,6 +15,20 @@ def _drain(device):
 
 
 _C = SimpleNamespace(_npu_getCurrentRawStream=_drain)
+
+
+def load_task_queue(path):
+    queue = ctypes.CDLL(path)
+
+    def drain(device):
+        if queue.drain():
+            raise RuntimeError("a queued task has failed")
+        return _drain(device)
+
+    _C._npu_getCurrentRawStream = npu.synchronize = drain
+    _C._npu_getCurrentRawStreamNoWait = lambda device: state.stream + device
+
+
 npu = SimpleNamespace(
     init=lambda: None,
     is_current_stream_capturing=lambda: state.is_capturing,
