@@ -16,6 +16,7 @@ from nox_sessions.environment import (
     HAS_NPU,
     ROOT,
     SIMULATED_ASCEND,
+    build_settings,
     filecheck,
     groups,
     install,
@@ -133,9 +134,12 @@ def plugins(session: nox.Session) -> None:
     shutil.copytree(ROOT / "tests/released", folder / "released")
     with session.chdir(folder):
         run(session, "flagtree", "new", "acme")
-    for place in (folder, folder / "released"):
+    for name, place in (("acme", folder), ("acme-released", folder / "released")):
         plugin, site = place / "flagtree-acme", place / "site"
-        sdk = f"--config-settings=cmake.define.CMAKE_MODULE_PATH={ROOT / 'core/sdk'}"
-        install(session, "--no-build-isolation", "--no-deps", "--target", site, sdk, plugin)
+        # With the settings of our own plugins, ccache has the SDK's objects.
+        settings = build_settings("--config-settings", name)
+        settings.append(f"--config-settings=cmake.define.CMAKE_MODULE_PATH={ROOT / 'core/sdk'}")
+        install(session, "--no-build-isolation", "--no-deps", "--target", site, *settings, plugin)
         environment = {"FLAGTREE_BACKEND": "acme", "PYTHONPATH": str(site)}
+        environment["FLAGTREE_SEEDS"] = os.environ.get("FLAGTREE_SEEDS", "0:40")
         pytest(session, plugin / "tests", CONFORMANCE, *session.posargs, **environment)
