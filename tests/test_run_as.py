@@ -38,6 +38,18 @@ def test_a_move_copies_and_a_view_does_not():
     with torch.device("npu"):
         assert torch.ones(2).is_npu and torch.tensor([1, 2]).cumsum(0).tolist() == [1, 3]
 
+@pytest.mark.parametrize("dtype", [torch.int8, torch.int64, torch.float16, torch.float64])
+def test_numbers_as_operands(dtype):
+    x = torch.arange(1, 9).to(dtype)
+    cases = lambda x: [x % 3, x % 2.1, 7 % x, x.fmod(3), x * 0.1, x.copysign(-1), x.long() << 2]
+    for found, expected in zip(cases(x.npu()), cases(x)):
+        torch.testing.assert_close(found.cpu(), expected, rtol=0, atol=0)
+
+def test_a_shift_within_a_tensor():
+    x = (host := torch.randn(2, 5, 3)).npu()
+    x[:, 1:] = x[:, :-1]
+    assert torch.equal(x[:, 1:].cpu(), host[:, :-1])
+
 def test_training_gives_the_hosts_gradients():
     layers = torch.nn.Conv1d(4, 4, 1), torch.nn.TransformerEncoderLayer(8, 2, 16, dropout=0)
     model, x = torch.nn.Sequential(*layers), torch.randn(3, 4, 8)

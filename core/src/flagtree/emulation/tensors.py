@@ -66,6 +66,24 @@ def _to_host(tensor: Any) -> Any:
     return host
 
 
+@functools.cache
+def _list_strict_tensors(operation: Any) -> list[int]:
+    """The parameters that Python may not give a number for, although torch's C++ does."""
+    if torch._C._should_allow_numbers_as_tensors(operation._opname):
+        return []
+    parameters = enumerate(operation._schema.arguments)
+    return [i for i, each in parameters if str(each.type) == "Tensor" and not each.kwarg_only]
+
+
+def _wrap_numbers(operation: Any, arguments: list[Any]) -> None:
+    for index in _list_strict_tensors(operation):
+        if isinstance(number := arguments[index], int | float | complex):
+            other = next((each for each in arguments if isinstance(each, torch.Tensor)), number)
+            exact = torch.float64 if isinstance(number, float) else None
+            wrapped = torch.tensor(number, dtype=exact, device=_HOST)
+            arguments[index] = wrapped.to(torch.result_type(other, number))
+
+
 def _run_on_host(operation: Any, *given: Any, **named: Any) -> Any:
     aliases: dict[int, tuple[Any, Any]] = {}
     generator = generators.default if torch.Tag.nondeterministic_seeded in operation.tags else None
@@ -91,6 +109,7 @@ def _run_on_host(operation: Any, *given: Any, **named: Any) -> Any:
 
     with torch._C.DisableTorchFunction():
         arguments, keywords = send(given), {name: send(value) for name, value in named.items()}
+        _wrap_numbers(operation, arguments)
         with generators.drawing_from(generator):
             results = operation(*arguments, **keywords)
         # The operation may have resized what it writes to.
@@ -102,7 +121,10 @@ def _run_on_host(operation: Any, *given: Any, **named: Any) -> Any:
 
 def _copy(source: Any, target: Any, non_blocking: bool = False) -> Any:
     with torch._C.DisableTorchFunction():
-        _to_host(target).copy_(_to_host(source))
+        source, host = _to_host(source), _to_host(target)
+        # Programs for NPUs shift rows within a tensor, which the CPU's copy would smear.
+        is_shared = source.untyped_storage().data_ptr() == host.untyped_storage().data_ptr()
+        host.copy_(source.clone() if is_shared and not source.is_contiguous() else source)
     return target
 
 
