@@ -113,7 +113,7 @@ def write(tmp_path):
 def test_torch_sees_the_device(write):
     tests = "-m", "pytest", "-q", "-p", "no:cacheprovider", write(TORCH, name="test_torch.py")
     output = flagtree("run", "--as", " Ascend:910b3 ", "--", sys.executable, *tests)
-    assert "5 passed" in output and output.count("flagtree: emulating") == 1
+    assert "10 passed" in output and output.count("flagtree: emulating") == 1
 
 
 def test_kernels_run_and_take_only_the_devices_tensors(write):
