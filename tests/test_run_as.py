@@ -45,6 +45,10 @@ def test_numbers_as_operands(dtype):
     for found, expected in zip(cases(x.npu()), cases(x)):
         torch.testing.assert_close(found.cpu(), expected, rtol=0, atol=0)
 
+def test_pinned_memory_is_the_hosts():
+    for host in torch.tensor([1.0], pin_memory=True), torch.ones(1).pin_memory():
+        assert host.is_cpu and host.to("npu", non_blocking=True).item() == 1
+
 def test_a_shift_within_a_tensor():
     x = (host := torch.randn(2, 5, 3)).npu()
     x[:, 1:] = x[:, :-1]
@@ -113,7 +117,7 @@ def write(tmp_path):
 def test_torch_sees_the_device(write):
     tests = "-m", "pytest", "-q", "-p", "no:cacheprovider", write(TORCH, name="test_torch.py")
     output = flagtree("run", "--as", " Ascend:910b3 ", "--", sys.executable, *tests)
-    assert "10 passed" in output and output.count("flagtree: emulating") == 1
+    assert "11 passed" in output and output.count("flagtree: emulating") == 1
 
 
 def test_kernels_run_and_take_only_the_devices_tensors(write):

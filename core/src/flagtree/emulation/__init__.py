@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from flagtree import BackendError
-from flagtree.emulation import autocast, generators, interface, tensors
+from flagtree.emulation import autocast, generators, interface, pinning, tensors
 
 
 def install(kind: str, describe: Callable[[], Any]) -> ModuleType:
@@ -25,5 +25,6 @@ def install(kind: str, describe: Callable[[], Any]) -> ModuleType:
     generators.install(kind)
     tensors.install(kind)
     autocast.install(kind)
+    pinning.install()
     interface.serve_accelerator(module)
     return module

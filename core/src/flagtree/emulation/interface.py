@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import functools
 import sys
@@ -107,6 +108,7 @@ def make_module(kind: str, describe: Callable[[], Any]) -> ModuleType:
         "get_rng_state": lambda device=None: random.get_state(),
         "initial_seed": random.initial_seed,
         "mem_get_info": lambda device=None: (describe().total_memory,) * 2,
+        "memory_stats": lambda device=None: collections.defaultdict(int),
         "set_device": set_device,
         "set_rng_state": lambda state, device=None: random.set_state(state),
         "stream": lambda stream: contextlib.nullcontext(),
