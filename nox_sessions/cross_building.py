@@ -18,6 +18,8 @@ _SYSROOT, _SITE, _BIN = (_FOLDER / name for name in ("root", "site", "bin"))
 _WHEELS = ROOT / "dist/aarch64"
 #: Debian 12's.
 _PYTHON = "3.11"
+#: PyPI's last CPU build for AArch64.
+_TORCH = "torch==2.10.0"
 
 
 def _build_plugin(session: nox.Session, plugin: str) -> None:
@@ -62,7 +64,8 @@ def _run_under_qemu(session: nox.Session) -> None:
     pip = "install", "--quiet", "--upgrade", "--target", _SITE
     if not _SITE.exists():
         platforms = [f"--platform=manylinux{tag}_aarch64" for tag in ("2014", "_2_27", "_2_28")]
-        run(session, "pip", *pip, *platforms, "--only-binary=:all:", *groups("aarch64"))
+        for needs in (groups("aarch64"), ("--no-deps", _TORCH)):
+            run(session, "pip", *pip, *platforms, "--only-binary=:all:", *needs)
     # This pip runs under qemu, and so checks the wheels' tags.
     run(session, "pip", "--python", python, *pip, "--no-deps", *_WHEELS.glob("*.whl"))
 
