@@ -13,6 +13,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent))
 
 # Importing a module registers its sessions.
 from nox_sessions import (  # noqa: F401
+    ascend_libraries,
     benchmarking,
     building,
     cross_building,

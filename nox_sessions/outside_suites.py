@@ -16,6 +16,12 @@ OUTSIDE = ROOT / "tests/outside"
 OUTSIDE_BACKEND = os.environ.get("FLAGTREE_BACKEND", "").strip().lower() or "cpu"
 
 
+def find_checkout(session: nox.Session) -> Path:
+    if not session.posargs:
+        session.error(f"name the checkout: nox -s {session.name} -- PATH [pytest arguments]")
+    return Path(session.invoked_from, session.posargs[0]).resolve()
+
+
 def run_outside_suite(
     session: nox.Session,
     *arguments: str | Path,
@@ -24,10 +30,7 @@ def run_outside_suite(
     **environment: str,
 ) -> None:
     """Runs tests in the checkout that the first argument names, by default on the CPU."""
-    if not session.posargs:
-        session.error(f"name the checkout: nox -s {session.name} -- PATH [pytest arguments]")
-    checkout, *extra = session.posargs
-    checkout_path = Path(session.invoked_from, checkout).resolve()
+    checkout_path, extra = find_checkout(session), session.posargs[1:]
     install_built_wheels(session, "3.6.0", *needs)
     session.chdir(checkout_path)
     # Counting launches takes a hook, which would keep a GPU's launches off their usual path.

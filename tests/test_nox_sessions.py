@@ -41,14 +41,14 @@ def rehearse(name):
     commands = []
     session = MagicMock(posargs=[], create_tmp=lambda: "unused")
     session.run = lambda *words, **_: commands.append(list(map(str, words)))
-    session.install = lambda *words: session.run("pip", "install", *words)
+    session.install = lambda *words, **_: session.run("pip", "install", *words)
     modules = load_noxfile()
     wheels = "core", *(f"plugins/{each}" for each in modules["nox_sessions.environment"].PLUGINS)
     for module in modules.values():
         vars(module).update(
             shutil=Mock(), repair_wheels=Mock(), fetch_acl_headers=Mock(), run_outside_suite=Mock()
         )
-        vars(module).update(_write_starter=Mock())
+        vars(module).update(_write_starter=Mock(), find_checkout=lambda session: ROOT)
     getattr(modules[SESSIONS[name]], name)(session, *["3.6.0"] * (name == "matrix"))
     # A wildcard in dist/ stands for every wheel, which may not have been built.
     return [[*words, *wheels * ("--force-reinstall" in words)] for words in commands]
