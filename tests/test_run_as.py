@@ -35,6 +35,9 @@ def test_a_move_copies_and_a_view_does_not():
     for twin in copy.deepcopy(x), pickle.loads(pickle.dumps(x)):
         assert twin.is_npu and torch.equal(twin, x) and twin.data_ptr() != x.data_ptr()
     assert torch.add(x, 1, out=torch.empty(0, device="npu")).tolist() == (x.cpu() + 1).tolist()
+    z = torch.randn(3, dtype=torch.cfloat)
+    assert torch.equal(z.npu().conj().cpu(), z.conj())
+    assert torch.equal(z.npu().conj().imag.cpu(), -z.imag)
     with torch.device("npu"):
         assert torch.ones(2).is_npu and torch.tensor([1, 2]).cumsum(0).tolist() == [1, 3]
 

@@ -149,6 +149,9 @@ def install(kind: str) -> None:
         view = functools.reduce(getattr, name.split("."), torch.ops.aten)
         aten.impl(view, functools.partial(view.redispatch, _CPU), _KEY)
     aten.impl("_copy_from", _copy, _KEY)
+    # torch would resolve such a view with a copy, and so call itself without end.
+    for key in ("Conjugate", "Negative"):
+        aten.impl("_copy_from", torch.library.fallthrough_kernel, key)
     aten.impl("_copy_from_and_resize", _copy_and_resize, _KEY)
     aten.impl("record_stream", lambda tensor, stream: None, _KEY)
     # For another device than its own, torch would call kernels that only a vendor has.
