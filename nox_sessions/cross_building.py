@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shlex
 import shutil
 import sys
@@ -14,7 +13,7 @@ from nox_sessions.environment import ROOT, SIMULATED_ASCEND, groups, install, ru
 from nox_sessions.testing import fetch_acl_headers
 
 _FOLDER = ROOT / "build/aarch64"
-_SYSROOT, _SITE, _BIN = (_FOLDER / name for name in ("root", "site", "bin"))
+_SYSROOT, _SITE = _FOLDER / "root", _FOLDER / "site"
 _WHEELS = ROOT / "dist/aarch64"
 #: Debian 12's.
 _PYTHON = "3.11"
@@ -47,10 +46,8 @@ def _build_plugin(session: nox.Session, plugin: str) -> None:
         wheel.unlink()
 
 
-def _write_starter(name: str, program: Path) -> Path:
+def _write_starter(starter: Path, program: Path) -> Path:
     """Only the system could make AArch64 programs start by themselves."""
-    _BIN.mkdir(exist_ok=True)
-    starter = _BIN / name
     qemu = "qemu-aarch64", "-cpu", "neoverse-n1", "-L", _SYSROOT, "-0", starter, program
     home = f"PYTHONHOME={shlex.quote(str(_SYSROOT / 'usr'))}"
     starter.write_text(f'#!/bin/sh\n{home} exec {shlex.join(map(str, qemu))} "$@"\n')
@@ -59,19 +56,19 @@ def _write_starter(name: str, program: Path) -> Path:
 
 
 def _run_under_qemu(session: nox.Session) -> None:
-    python = _write_starter("python", _SYSROOT / "usr/bin/python3")
-    _write_starter("bishengir-compile", _SITE / "ascendnpuir/bin/bishengir-compile")
+    python = _write_starter(_FOLDER / "python", _SYSROOT / "usr/bin/python3")
     pip = "install", "--quiet", "--upgrade", "--target", _SITE
     if not _SITE.exists():
         platforms = [f"--platform=manylinux{tag}_aarch64" for tag in ("2014", "_2_27", "_2_28")]
         for needs in (groups("aarch64"), ("--no-deps", _TORCH)):
             run(session, "pip", *pip, *platforms, "--only-binary=:all:", *needs)
+        compiler = _SITE / "ascendnpuir/bin/bishengir-compile"
+        _write_starter(compiler, Path(shutil.move(compiler, f"{compiler}.aarch64")))
     # This pip runs under qemu, and so checks the wheels' tags.
     run(session, "pip", "--python", python, *pip, "--no-deps", *_WHEELS.glob("*.whl"))
 
     def run_python(*arguments: str | Path, **settings: str) -> None:
-        places = {"PYTHONPATH": str(_SITE), "PATH": f"{_BIN}{os.pathsep}{os.environ['PATH']}"}
-        session.run(python, *arguments, external=True, env=places | settings)
+        session.run(python, *arguments, external=True, env={"PYTHONPATH": str(_SITE), **settings})
 
     for backend in ({"FLAGTREE_BACKEND": "cpu"}, SIMULATED_ASCEND):
         run_python("tests/distributions/run_examples.py", *session.posargs, **backend)
