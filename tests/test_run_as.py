@@ -55,7 +55,7 @@ def test_pinned_memory_is_the_hosts():
 def test_a_shift_within_a_tensor():
     x = (host := torch.randn(2, 5, 3)).npu()
     x[:, 1:] = x[:, :-1]
-    assert torch.equal(x[:, 1:].cpu(), host[:, :-1])
+    assert torch.equal(x[:, 1:].cpu(), host[:, :-1]) and x.copy_(2).sum() == 60
 
 def test_training_gives_the_hosts_gradients():
     layers = torch.nn.Conv1d(4, 4, 1), torch.nn.TransformerEncoderLayer(8, 2, 16, dropout=0)

@@ -120,6 +120,8 @@ def _run_on_host(operation: Any, *given: Any, **named: Any) -> Any:
 
 
 def _copy(source: Any, target: Any, non_blocking: bool = False) -> Any:
+    if not isinstance(source, torch.Tensor):
+        return target.fill_(source)
     with torch._C.DisableTorchFunction():
         source, host = _to_host(source), _to_host(target)
         # Programs for NPUs shift rows within a tensor, which the CPU's copy would smear.
