@@ -213,3 +213,23 @@ def test_what_could_change_a_result_is_refused(case):
     with pytest.raises(triton.CompilationError) as caught:
         refused[(1,)](torch.zeros(8), case)
     assert case in f"{caught.value.error_message} {caught.value.__cause__}".replace(f'"{case}"', "")
+
+
+@triton.jit
+def add_powers(x_ptr, STEPS: tl.constexpr, scale, out_ptr, SHAPE: tl.constexpr):
+    x = tl.load(x_ptr + tl.arange(0, SHAPE[0]))
+    for step in tl.static_range(STEPS):
+        power: tl.constexpr = 1 << step
+        x += power * scale
+    tl.store(out_ptr + tl.arange(0, SHAPE[0]), x)
+
+
+@pytest.mark.parametrize("scale", [1, 3])
+def test_constants_in_unrolled_loops_and_launches_without_constants(scale):
+    x, first, second = torch.randn(8), poisoned(8), poisoned(8)
+    kernel = add_powers[(1,)](x, 3, scale, first, (8,))
+    kernel[(1, 1, 1)](x, scale, second)
+    torch.testing.assert_close(first, x + 7 * scale)
+    assert torch.equal(first, second)
+    with pytest.raises(TypeError, match="takes 5 arguments, constants included, but got 4"):
+        kernel[(1, 1, 1)](x, 3, scale, second)

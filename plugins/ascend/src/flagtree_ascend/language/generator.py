@@ -56,6 +56,8 @@ def _list_replacements() -> dict[int, Callable[..., Any]]:
 
 
 class _Generator(CodeGenerator):  # type: ignore[misc]
+    constant_definitions: dict[str | None, ast.AnnAssign]
+
     def visit_Module(self, node: ast.Module) -> None:
         outer = used.get()
         token = used.set(set() if outer is None else outer)
@@ -63,6 +65,15 @@ class _Generator(CodeGenerator):  # type: ignore[misc]
             super().visit_Module(node)
         finally:
             used.reset(token)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
+        """Each iteration of an unrolled loop may define its constant anew."""
+        name = getattr(node.target, "id", None)
+        is_again = self.constant_definitions.get(name) is node
+        if is_again and self.visit(node.annotation) == core.constexpr:
+            self.lscope.pop(name, None)
+        self.constant_definitions[name] = node
+        return super().visit_AnnAssign(node)
 
     def visit_For(self, node: ast.For) -> None:
         """`parallel` is `tl.range`, with one more hint."""
@@ -96,4 +107,5 @@ def _prepare_triton() -> None:
 def take_over(generator: Any) -> None:
     _prepare_triton()
     generator.__class__ = _Generator
+    generator.constant_definitions = {}
     generator.semantic = ForkSemantic(generator.builder)
