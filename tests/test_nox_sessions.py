@@ -46,7 +46,10 @@ def rehearse(name):
     wheels = "core", *(f"plugins/{each}" for each in modules["nox_sessions.environment"].PLUGINS)
     for module in modules.values():
         vars(module).update(
-            shutil=MagicMock(), repair_wheels=Mock(), fetch_acl_headers=Mock(), run_outside_suite=Mock()
+            shutil=MagicMock(),
+            repair_wheels=Mock(),
+            fetch_acl_headers=Mock(),
+            run_outside_suite=Mock(),
         )
         vars(module).update(_write_starter=Mock(), find_checkout=lambda session: ROOT)
     getattr(modules[SESSIONS[name]], name)(session, *["3.6.0"] * (name == "matrix"))

@@ -5,6 +5,7 @@ reason, and lists glob patterns of test ids, in which brackets are plain text. A
 as failing must fail; one that varies may pass.
 """
 
+import math
 import random
 import re
 from collections import defaultdict
@@ -22,6 +23,7 @@ _launches = []
 def pytest_addoption(parser):
     parser.addoption("--exceptions", type=Path)
     parser.addoption("--sample", type=int, help="run at most so many cases of each test function")
+    parser.addoption("--smallest", action="store_true", help="sample the cases of the least sizes")
 
 
 def read_exceptions(path):
@@ -33,21 +35,29 @@ def read_exceptions(path):
             yield Exclusion(line, reason, run=kind != "skip", may_pass=kind == "varies")
 
 
-def take_sample(items, count):
+def estimate_size(value):
+    """The product of the integers among a case's parameters."""
+    if isinstance(value, list | tuple):
+        return math.prod(map(estimate_size, value))
+    return max(value, 1) if isinstance(value, int) else 1
+
+
+def take_sample(items, count, takes_smallest):
     """The same cases on every run."""
     functions = defaultdict(list)
     for item in items:
         functions[item.nodeid.partition("[")[0]].append(item)
-    return [
-        case
-        for name, cases in functions.items()
-        for case in random.Random(name).sample(cases, min(count, len(cases)))
-    ]
+    for name, cases in functions.items():
+        if takes_smallest and len(cases) > 1:
+            cases.sort(key=lambda case: estimate_size(list(case.callspec.params.values())))
+            yield from cases[:count]
+        else:
+            yield from random.Random(name).sample(cases, min(count, len(cases)))
 
 
 def pytest_collection_modifyitems(config, items):
     if count := config.getoption("--sample"):
-        items[:] = take_sample(items, count)
+        items[:] = list(take_sample(items, count, config.getoption("--smallest")))
     if path := config.getoption("--exceptions"):
         exclude(items, read_exceptions(path), lambda item: f"{item.path.name}::{item.name}")
 
