@@ -87,7 +87,7 @@ def flaggems_ascend(session: nox.Session) -> None:
     install_built_wheels(session, _TRITON, "packaging", "pyyaml", "scipy", "sqlalchemy")
     checkout, kernels = find_checkout(session), "flag_gems/runtime/backend/_ascend"
     folders = [checkout / "src" / kernels / name for name in ("ops", "fused")]
-    tests = "--quick", "--ref=cpu", *list_namesakes(folders, checkout / "tests")
+    tests = "--quick", "--ref=cpu", *map(str, list_namesakes(folders, checkout / "tests"))
     run_emulated(session, *tests, source="src", kernels=kernels, GEMS_VENDOR="ascend")
 
 
