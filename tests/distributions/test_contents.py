@@ -59,7 +59,7 @@ def test_the_rpu_wheel_carries_what_the_simulation_builds(dist):
 
 def test_the_ascend_wheel_carries_its_stand_ins(dist):
     wheel = zipfile.ZipFile(find(dist, "flagtree_ascend-*.whl"))
-    assert "flagtree_ascend/stand_ins/torch_npu.dist-info/entry_points.txt" in wheel.namelist()
+    assert "flagtree_ascend/stand_ins/torch_npu.egg-info/entry_points.txt" in wheel.namelist()
     assert wheel.getinfo("flagtree_ascend/interception/hivmc").external_attr >> 16 & 0o100
 
 
