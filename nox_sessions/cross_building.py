@@ -9,6 +9,7 @@ from pathlib import Path
 
 import nox
 
+from nox_sessions.distributions import repair_wheels
 from nox_sessions.environment import ROOT, SIMULATED_ASCEND, groups, install, run
 from nox_sessions.testing import fetch_acl_headers
 
@@ -41,9 +42,6 @@ def _build_plugin(session: nox.Session, plugin: str) -> None:
         _PYTHON_HOST_PLATFORM="linux-aarch64",
         SETUPTOOLS_EXT_SUFFIX=f".cpython-{_PYTHON.replace('.', '')}-aarch64-linux-gnu.so",
     )  # fmt: skip
-    for wheel in list(_WHEELS.glob("*-linux_aarch64.whl")):
-        run(session, "auditwheel", "repair", "--wheel-dir", _WHEELS, wheel)
-        wheel.unlink()
 
 
 def _write_starter(starter: Path, program: Path) -> Path:
@@ -84,9 +82,10 @@ def aarch64(session: nox.Session) -> None:
     session.run("scripts/bootstrap", "qemu-user", "g++-aarch64-linux-gnu", external=True)
     if not (_SYSROOT / "usr/lib/llvm-22").exists():
         session.run("scripts/unpack-arm64", _SYSROOT, external=True)
-    install(session, *groups("build", "audit"))
+    install(session, *groups("build"))
     shutil.rmtree(_WHEELS, ignore_errors=True)
     run(session, "python", "-m", "build", "--no-isolation", "--wheel", "--outdir", _WHEELS, "core")
     for plugin in ("cpu", "ascend"):
         _build_plugin(session, plugin)
+    repair_wheels(session, _WHEELS)
     _run_under_qemu(session)
