@@ -1,6 +1,6 @@
 """flagtree-ascend beside Huawei's fork of Triton, compiling every workload for a 910B2.
 
-    python benchmarks/ascend.py PYTHON_OF_AN_ENVIRONMENT_WITH_TRITON_ASCEND
+    python benchmarks/ascend.py PYTHON_OF_AN_ENVIRONMENT_WITH_TRITON_ASCEND [--cann FOLDER]
 
 Both get the same kernels, constants and argument specialisation, at the block sizes of a GPU, and
 use the same bishengir-compile as far as HIVM. Our results are also checked, in simulation. The
@@ -13,11 +13,17 @@ copies or vector operations does not, nor does whatever the vendor's library doe
 That flatters us in "reverse": the library moves a row with a negative stride one element at a time.
 The count is of the code, whether or not a loop runs, and is not a timing.
 
-Fails if we cannot compile a kernel, get a wrong result, have more such loops than the fork, or have
-any in the example matmul or attention.
+Bytes and waits are counts too. They come from following the HIVM's scalar code through the first
+program, on every core that it uses. Bytes are those of global memory that copies and scalar
+accesses name, with every lane live whose mask depends on a tile. Waits are those between pipelines
+and between cores.
+
+Fails if we cannot compile a kernel, get a wrong result, have a race or a deadlock between cores,
+have more such loops than the fork, or have any in the example matmul or attention.
 """
 
 import argparse
+import itertools
 import json
 import os
 import re
@@ -26,19 +32,22 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 # Backends read these as they are imported.
 os.environ.update(FLAGTREE_BACKEND="ascend", FLAGTREE_SIMULATE="1", TRITON_ASCEND_ARCH="910B2")
 
+sys.path.append(str(Path(__file__).resolve().parents[1] / "plugins/ascend/tests/support"))
+
 import triton
-from triton.compiler import ASTSource
 
 import flagtree
+import hivm
 from common import print_table
 from flagtree_ascend import toolchain
+from hivm import Launch
 from workloads import WORKLOADS, Case, Workload
 
 CHIP = "Ascend910B2"
@@ -62,24 +71,20 @@ PEER_OPTIONS = {
 
 
 @dataclass(frozen=True)
-class Launch:
-    source: ASTSource
-    options: dict[str, Any]
-
-
-@dataclass(frozen=True)
 class Outcome:
     #: Empty if the kernel compiles.
     failure: str = ""
     ub_bytes: int = 0
     loops: int = 0
+    #: None if that depends on a tile, or the compiler's HIVM is in an older form.
+    bytes_moved: int | None = None
+    waits: int | None = None
+    faults: frozenset[str] = frozenset()
 
     def cells(self) -> list[str]:
-        return (
-            [self.failure, "", ""]
-            if self.failure
-            else ["yes", f"{self.ub_bytes:,}", str(self.loops)]
-        )
+        counts = self.ub_bytes, self.loops, self.bytes_moved, self.waits
+        shown = ["" if self.failure or count is None else f"{count:,}" for count in counts]
+        return [self.failure or "yes", *shown]
 
 
 @dataclass(frozen=True)
@@ -94,16 +99,17 @@ class Row:
             yield f"does not compile: {self.ours.failure}"
         elif not self.is_right:
             yield "is wrong in simulation"
+        yield from self.ours.faults
         if not self.peer.failure and self.ours.loops > self.peer.loops:
             yield f"has {self.ours.loops} per-element loops, and the fork {self.peer.loops}"
         if self.workload.name in MUST_HAVE_NO_LOOPS and self.ours.loops:
             yield "has per-element loops"
 
 
-def count_element_loops(hivm: str) -> int:
+def count_element_loops(text: str) -> int:
     open_loops: list[tuple[int, int]] = []
     counted = set()
-    for number, line in enumerate(hivm.splitlines()):
+    for number, line in enumerate(text.splitlines()):
         indent = len(line) - len(line.lstrip())
         if re.search(r"\bscf\.(for|forall|parallel|while)\b", line):
             open_loops.append((indent, number))
@@ -115,24 +121,21 @@ def count_element_loops(hivm: str) -> int:
     return len(counted)
 
 
-def record(case: Case) -> Launch:
-    """The one launch of a case, as Triton specialises it. Nothing is compiled or run."""
-    launches = []
-
-    def note(fn: Any, compile: dict[str, Any], **_: object) -> bool:
-        source = ASTSource(
-            fn.jit_function, compile["signature"], compile["constants"], *compile["configs"]
-        )
-        launches.append(
-            Launch(source, {name: compile[name] for name in ("num_warps", "num_stages")})
-        )
-        return True
-
-    with triton.knobs.runtime.scope():
-        triton.knobs.runtime.jit_cache_hook = note
-        case.run()
-    (launch,) = launches
-    return launch
+def count(text: str, walk: Callable[[str], dict[str, list[Any]]]) -> Outcome:
+    outcome = Outcome("", toolchain.read_plan(text)["UB"], count_element_loops(text))
+    if toolchain.find().release < (1, 2):
+        return outcome
+    try:
+        cores = walk(text)
+    except hivm.DependsOnData:
+        return outcome
+    events = list(itertools.chain(*cores.values()))
+    return replace(
+        outcome,
+        bytes_moved=sum(each.place.count_bytes() for each in events if isinstance(each, hivm.Copy)),
+        waits=sum(each == hivm.Wait() or getattr(each, "is_wait", False) for each in events),
+        faults=frozenset(hivm.find_faults(cores) if len(cores) > 1 else ()),
+    )
 
 
 def compile_ours(launch: Launch) -> Outcome:
@@ -141,7 +144,9 @@ def compile_ours(launch: Launch) -> Outcome:
     except Exception as error:
         print(error, file=sys.stderr)
         return Outcome(type(error).__name__)
-    return Outcome("", kernel.metadata.ub_bytes, count_element_loops(kernel.asm["hivm"]))
+    if kernel.metadata.vendor_compiler != toolchain.find().describe():
+        return Outcome(f"needs {kernel.metadata.vendor_compiler}")
+    return count(kernel.asm["hivm"], launch.walk_ours)
 
 
 def passes(case: Case) -> bool:
@@ -201,14 +206,13 @@ def compile_peer(launch: Launch, python: Path, folder: Path) -> Outcome:
         return Outcome(f"{overflow.name} overflow")
     except flagtree.CompileError as error:
         return Outcome(f"compiler {'crashes' if 'crashed' in str(error) else 'refuses'}")
-    return Outcome("", build.planned["UB"], count_element_loops(build.hivm))
+    return count(build.hivm, launch.walk_fork)
 
 
-def compare(python: Path) -> Iterator[Row]:
-    cases = [workload.build(ragged=True, small=True) for workload in WORKLOADS]
-    # All are recorded first, as Triton calls no hook for a kernel that it has run.
-    launches = [record(case) for case in cases]
-    for workload, case, launch in zip(WORKLOADS, cases, launches, strict=True):
+def compare(python: Path, ragged: bool) -> Iterator[Row]:
+    for workload in WORKLOADS:
+        case = workload.build(ragged=ragged, small=True)
+        launch = hivm.record(case.run)
         ours = compile_ours(launch)
         for _ in range(PEER_ATTEMPTS):
             with tempfile.TemporaryDirectory() as folder:
@@ -235,19 +239,34 @@ def print_summary(rows: list[Row]) -> None:
         [["flagtree-ascend", *summarise(lambda row: row.ours)],
          ["triton-ascend", *summarise(lambda row: row.peer)]],
     )  # fmt: skip
+    counted = [row for row in both if row.ours.bytes_moved and row.peer.bytes_moved]
+    for name in ("bytes_moved", "waits") if counted else ():
+        ratios = [getattr(row.ours, name) / getattr(row.peer, name) for row in counted]
+        print(
+            f"{name.replace('_', ' ').capitalize()}, ours over the fork's: median "
+            f"{statistics.median(ratios):.2f}, geometric mean "
+            f"{statistics.geometric_mean(ratios):.2f}, more in "
+            f"{sum(ratio > 1 for ratio in ratios)} of {len(ratios)} kernels."
+        )
     print(f"{sum(row.is_right for row in rows)} of ours match torch in simulation.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("python", type=Path, help="of an environment with triton-ascend 3.2.0")
-    python = parser.parse_args().python
+    parser.add_argument("--cann", type=Path, help="a folder whose bin has another compiler")
+    parser.add_argument("--aligned", action="store_true", help="sizes that are multiples of 16")
+    arguments = parser.parse_args()
+    python = arguments.python
+    if arguments.cann:
+        os.environ["ASCEND_HOME_PATH"] = str(arguments.cann)
     if not python.is_file():
         parser.error(f"{python} does not exist")
     # Resolving its link would leave the environment.
-    rows = list(compare(python.absolute()))
+    rows = list(compare(python.absolute(), not arguments.aligned))
+    counts = "UB bytes", "Loops", "Bytes moved", "Waits"
     print_table(
-        ["Kernel", "Ours compiles", "UB bytes", "Loops", "Fork compiles", "UB bytes", "Loops"],
+        ["Kernel", "Ours compiles", *counts, "Fork compiles", *counts],
         [[row.workload.name, *row.ours.cells(), *row.peer.cells()] for row in rows],
     )
     print_summary(rows)

@@ -25,7 +25,8 @@ def launch(npu, tmp_path):
         pytest.skip("needs tensors on the host: set FLAGTREE_SIMULATE=1")
 
     def run(kernel, grid, *arguments, **options):
-        compiled = kernel.warmup(*arguments, grid=grid, **options)
+        # The host runs one vector core.
+        compiled = kernel.warmup(*arguments, grid=grid, enable_auto_bind_sub_block=False, **options)
         types = list(compiled.src.signature.values())
         passed = [
             value for value, kind in zip(arguments, types, strict=False) if kind != "constexpr"

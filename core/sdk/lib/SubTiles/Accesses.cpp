@@ -5,6 +5,8 @@
 #include "flagtree/SubTiles/Emitter.h"
 #include "flagtree/Support/Remarks.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace mlir;
 
 namespace flagtree {
@@ -40,6 +42,11 @@ template <typename Op> Window SubTileEmitter::getWindow(Op op, Value padding) {
           padding};
 }
 
+Window SubTileEmitter::getWindow(tile::StoreOp store) {
+  return getWindow(
+      store, Expr::constant(b, getElementTypeOrSelf(store.getValue()), 0));
+}
+
 Walk SubTileEmitter::walkFallback(Block &fallback, const Window &window) {
   Operation *access = fallback.getTerminator()->getPrevNode();
   for (Operation &op :
@@ -55,6 +62,28 @@ void SubTileEmitter::emitInOrder(const Walk &walk, function_ref<void()> emit) {
       walk.access,
       Window::ofElement(b, walk.root, scalar(walk.addresses), walk.element));
   emit();
+}
+
+/// The other core may use the same memory, in another half of a tile.
+void SubTileEmitter::emitWrite(Operation *write, function_ref<void()> emit) {
+  if (!memory.pairIndex)
+    return emit();
+  memory.meet();
+  llvm::SaveAndRestore both(memory.mayWrite);
+  if (tiles.division.isHalved(getAccessedValue(write))) {
+    memory.mayWrite = boolean(b, true);
+    remarkDone(write->getLoc(), "two cores",
+               "each computes and stores half of the tile");
+  } else if (countElements(getShape(getAccessedValue(write))) > 1) {
+    remarkDeclined(write->getLoc(), "two cores",
+                   "both compute the whole tile, as it is small or is also "
+                   "needed whole");
+  }
+  emit();
+  if (accesses.mayPrecede(write, [&](Operation *other) {
+        return !write->isProperAncestor(other);
+      }))
+    memory.meet();
 }
 
 void SubTileEmitter::emitProtect(tile::ProtectOp protect) {
@@ -112,14 +141,14 @@ void SubTileEmitter::emitLoad(tile::LoadOp load) {
 
 void SubTileEmitter::emitStore(tile::StoreOp store) {
   Value tile = store.getValue();
-  Window window =
-      getWindow(store, Expr::constant(b, getElementTypeOrSelf(tile), 0));
+  Window window = getWindow(store);
   Expr guard = scalar(store.getGuard());
   copies.order(store, window);
   remarkCopy(store, window);
+  Slice own = tiles.getOwnPart(tile);
   auto writeTo = [&](const Window &target) {
     Shape chunk = tiles.write(target.onlyIf(memory.mayWrite), tile);
-    if (chunk != window.shape)
+    if (chunk != own.sizes)
       remarkDone(store.getLoc(), "sub-tiles",
                  "the " + describeShape(window.shape) +
                      " tile is computed and stored in " + describeShape(chunk) +
@@ -132,7 +161,9 @@ void SubTileEmitter::emitStore(tile::StoreOp store) {
   writeTo(choose(guard, window, buffer, window.root));
   createIf(b, !guard, [&] {
     memory.barrier();
-    walkFallback(store.getFallback().front(), window).scatter({{}, buffer});
+    walkFallback(store.getFallback().front(), window)
+        .within(own)
+        .scatter({{}, buffer});
     memory.barrier();
   });
 }
@@ -168,8 +199,9 @@ void SubTileEmitter::emitGather(tile::GatherOp gather) {
     if (!isTile(result))
       return scalars.map(result, loadElement({})[0]);
     if (walk.dim >= 0) {
-      Window buffer = memory.allocate(getShape(result), element, walk.dim);
-      walk.gather(buffer, padding);
+      Window buffer = tiles.locate(
+          result, memory.allocate(getShape(result), element, walk.dim));
+      walk.within(tiles.getOwnPart(result)).gather(buffer, padding);
       return tiles.defineFrom(result, buffer);
     }
     tiles.define(result, [&](const Slice &part) {
@@ -190,7 +222,9 @@ void SubTileEmitter::emitScatter(tile::ScatterOp scatter) {
   Walk walk(tiles, scatter, getRoot(scatter));
   walk.remark();
   Place source = walk.prepare(scatter.getValue());
-  emitInOrder(walk, [&] { walk.scatter(source); });
+  emitInOrder(walk, [&] {
+    walk.within(tiles.getOwnPart(scatter.getValue())).scatter(source);
+  });
 }
 
 } // namespace flagtree

@@ -7,6 +7,8 @@ namespace flagtree {
 LogicalResult SubTileEmitter::emitKernel(Block &body, ValueRange arguments) {
   scalars.map(body.getArguments(), arguments);
   copies.findRanges(body.getArguments(), arguments);
+  if (memory.pairIndex)
+    tiles.division = Division(body);
   emitBlock(body);
   return failure(isRefused);
 }
@@ -19,16 +21,23 @@ Values SubTileEmitter::emitRegion(Block &block) {
 }
 
 Type SubTileEmitter::getCarriedType(Value source) {
-  return isTile(source) ? getStoredType(getTensorType(
-                              getShape(source), getElementTypeOrSelf(source)))
-                        : source.getType();
+  return isTile(source)
+             ? getStoredType(getTensorType(tiles.getOwnPart(source).sizes,
+                                           getElementTypeOrSelf(source)))
+             : source.getType();
 }
 
 Value SubTileEmitter::send(OpOperand &source) {
-  Value value = source.get();
-  return isTile(value)
-             ? toStored(b, tiles.slice(value, getWhole(b, getShape(value)))[0])
-             : scalar(value);
+  Value value = source.get(), receiver = value;
+  if (!isTile(value))
+    return scalar(value);
+  // A tile that is whole for another user may arrive as a half.
+  Operation *op = source.getOwner();
+  if (auto loop = dyn_cast<scf::ForOp>(op))
+    receiver = loop.getTiedLoopResult(&source);
+  else if (isa<scf::YieldOp>(op) && !isa<scf::WhileOp>(op->getParentOp()))
+    receiver = op->getParentOp()->getResult(source.getOperandNumber());
+  return toStored(b, tiles.slice(value, tiles.getOwnPart(receiver))[0]);
 }
 
 void SubTileEmitter::receive(Value source, Value carried) {
@@ -49,9 +58,13 @@ void SubTileEmitter::emit(Operation *op) {
   TypeSwitch<Operation *>(op)
       .Case([&](tile::LoadOp load) { emitLoad(load); })
       .Case([&](tile::ProtectOp protect) { emitProtect(protect); })
-      .Case([&](tile::StoreOp store) { emitStore(store); })
+      .Case([&](tile::StoreOp store) {
+        emitWrite(op, [&] { emitStore(store); });
+      })
       .Case([&](tile::GatherOp gather) { emitGather(gather); })
-      .Case([&](tile::ScatterOp scatter) { emitScatter(scatter); })
+      .Case([&](tile::ScatterOp scatter) {
+        emitWrite(op, [&] { emitScatter(scatter); });
+      })
       .Case([&](tile::BarrierOp) { memory.barrier(); })
       .Case([&](tile::ReduceOp reduce) { tiles.reduce(reduce); })
       .Case([&](tile::ScanOp scan) { tiles.scan(scan); })
@@ -61,12 +74,14 @@ void SubTileEmitter::emit(Operation *op) {
         auto type = cast<RankedTensorType>(buffer.getTileType());
         if (!tiles.isSmall(type.getShape()))
           tiles.remarkSpill(type.getShape());
-        buffers[buffer] = memory.allocate(
-            type.getShape(), type.getElementType(), -1, buffer.getCopies());
+        buffers[buffer] = tiles.locate(
+            buffer, memory.allocate(type.getShape(), type.getElementType(), -1,
+                                    buffer.getCopies()));
       })
       .Case([&](tile::WriteOp write) {
-        tiles.write(getCopy(write.getBuffer(), write.getCopy()),
-                    write.getTile());
+        Window copy = getCopy(write.getBuffer(), write.getCopy());
+        int axis = tiles.division.getAxis(write.getBuffer());
+        tiles.write(copy, write.getTile(), tiles.getOwnPart(copy.shape, axis));
       })
       .Case([&](tile::ReadOp read) {
         tiles.defineFrom(read, getCopy(read.getBuffer(), read.getCopy()));

@@ -48,7 +48,10 @@ void Tiles::reduce(tile::ReduceOp reduce) {
   Block &combiner = reduce.getCombiner().front();
   std::optional<NativeReduction> native = memory.findReduction(combiner);
   int64_t axis = reduce.getAxis();
-  Shape shape(getShape(reduce.getOperand(0))), chunk = getChunk(shape, limit);
+  int halved = division.getAxis(reduce.getResult(0));
+  Shape whole(getShape(reduce.getOperand(0)));
+  Slice own = getOwnPart(whole, halved + (halved >= axis));
+  Shape shape = own.sizes, chunk = getChunk(shape, limit);
   if (native)
     remarkDone(reduce.getLoc(), "vector unit",
                "the reduction is a built-in one");
@@ -58,7 +61,7 @@ void Tiles::reduce(tile::ReduceOp reduce) {
                    "elementwise operations");
   if (chunk != shape)
     remarkDone(reduce.getLoc(), "sub-tiles",
-               "the " + describeShape(shape) + " tile is reduced in " +
+               "the " + describeShape(whole) + " tile is reduced in " +
                    describeShape(chunk) + " parts");
   TypeRange elements = combiner.getTerminator()->getOperandTypes();
 
@@ -92,11 +95,11 @@ void Tiles::reduce(tile::ReduceOp reduce) {
     return isTile(value) ? value : createSplat(b, value, 1);
   };
 
-  Shape kept = shape, someKept = chunk;
-  kept[axis] = someKept[axis] = 1;
-  if (kept == someKept) {
+  Shape someKept = chunk;
+  whole[axis] = own.sizes[axis] = someKept[axis] = 1;
+  if (own.sizes == someKept) {
     for (auto [result, value] :
-         llvm::zip_equal(reduce.getResults(), reduceAxis(getWhole(b, kept)))) {
+         llvm::zip_equal(reduce.getResults(), reduceAxis(own))) {
       if (isTile(result))
         setTensor(result, asTensor(value));
       else
@@ -107,8 +110,9 @@ void Tiles::reduce(tile::ReduceOp reduce) {
   }
   SmallVector<Window, 1> buffers;
   for (Type element : elements)
-    buffers.push_back(memory.allocate(kept, element));
-  forEachChunk(b, kept, someKept, [&](const Slice &part) {
+    buffers.push_back(
+        locate(reduce.getResult(0), memory.allocate(whole, element)));
+  forEachChunk(b, own, someKept, [&](const Slice &part) {
     for (auto [buffer, value] : llvm::zip_equal(buffers, reduceAxis(part)))
       memory.store(buffer.slice(b, part), asTensor(value));
   });

@@ -55,4 +55,13 @@ void forEachChunk(Builder &b, Sizes shape, Sizes chunk,
       [&](const Values &offsets) { body({offsets, Shape(chunk)}); });
 }
 
+void forEachChunk(Builder &b, const Slice &within, Sizes chunk,
+                  function_ref<void(const Slice &)> body) {
+  forEachChunk(b, within.sizes, chunk, [&](Slice part) {
+    for (auto [offset, start] : llvm::zip_equal(part.offsets, within.offsets))
+      offset = Expr(b, offset) + start;
+    body(part);
+  });
+}
+
 } // namespace flagtree

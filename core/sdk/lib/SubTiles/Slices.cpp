@@ -28,9 +28,9 @@ Value Tiles::getSlice(Value tile, const Slice &part) {
   if (auto known = slices.find(getKey(tile, part)); known != slices.end())
     return known->second;
   Value tensor = places.lookup(tile).tensor;
-  if (tensor && getShape(tile) == Sizes(part.sizes))
+  if (tensor && getOwnPart(tile).sizes == part.sizes)
     return tensor;
-  if (tensor && countElements(part.sizes) == 1)
+  if (tensor && countElements(part.sizes) == 1 && !division.isHalved(tile))
     return createSplat(
         b, extractElement(b, tensor, getShape(tile), part.offsets), 1);
   // Vector instructions need aligned operands, which a part of a tensor is not.

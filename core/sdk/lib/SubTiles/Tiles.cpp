@@ -20,6 +20,18 @@ void Tiles::refuse(Operation *op, const Twine &reason) {
   }
 }
 
+Slice Tiles::getOwnPart(Sizes shape, int axis) const {
+  Slice part = getWhole(b, shape);
+  if (axis != Division::kWhole)
+    part.offsets[axis] = Expr(b, memory.pairIndex) * (part.sizes[axis] /= 2);
+  return part;
+}
+
+Window Tiles::allocate(Value tile) {
+  return locate(tile,
+                memory.allocate(getShape(tile), getElementTypeOrSelf(tile)));
+}
+
 void Tiles::store(Operation *op) {
   if (!isSliceable(op))
     return storeReshaped(op);
@@ -80,18 +92,17 @@ void Tiles::remarkSpill(Sizes shape) {
 
 void Tiles::define(ValueRange tiles,
                    function_ref<Values(const Slice &)> compute) {
-  Sizes shape = getShape(tiles[0]);
-  if (isSmall(shape)) {
-    for (auto [tile, tensor] :
-         llvm::zip_equal(tiles, compute(getWhole(b, shape))))
+  Slice own = getOwnPart(tiles[0]);
+  if (isSmall(own.sizes)) {
+    for (auto [tile, tensor] : llvm::zip_equal(tiles, compute(own)))
       setTensor(tile, tensor);
     return;
   }
-  remarkSpill(shape);
+  remarkSpill(getShape(tiles[0]));
   SmallVector<Window, 1> buffers;
   for (Value tile : tiles)
-    buffers.push_back(memory.allocate(shape, getElementTypeOrSelf(tile)));
-  forEachChunk(b, shape, getChunk(shape, limit), [&](const Slice &part) {
+    buffers.push_back(allocate(tile));
+  forEachChunk(b, own, getChunk(own.sizes, limit), [&](const Slice &part) {
     for (auto [buffer, tensor] : llvm::zip_equal(buffers, compute(part)))
       memory.store(buffer.slice(b, part), tensor);
   });
@@ -101,15 +112,13 @@ void Tiles::define(ValueRange tiles,
 
 void Tiles::defineFrom(Value source, const Window &window) {
   if (!isTile(source))
-    emitter.scalars.map(source, extractOnly(b, memory.load(window)));
-  else
-    places[source] = {isSmall(window.shape) ? memory.load(window) : Value(),
-                      window};
+    return emitter.scalars.map(source, extractOnly(b, memory.load(window)));
+  Window own = window.slice(b, getOwnPart(source));
+  places[source] = {isSmall(own.shape) ? memory.load(own) : Value(), window};
 }
 
 /// Sub-tiles with long rows along the dimension that is contiguous in `window`.
-static Shape getChunkFor(const Window &window, int64_t limit) {
-  Shape shape = window.shape;
+static Shape getChunkFor(const Window &window, Shape shape, int64_t limit) {
   int unit = window.findUnitDim();
   if (unit < 0 || getChunk(shape, limit) == shape)
     return getChunk(shape, limit);
@@ -119,9 +128,9 @@ static Shape getChunkFor(const Window &window, int64_t limit) {
   return getChunk(chunk, limit);
 }
 
-Shape Tiles::write(const Window &target, Value tile) {
-  Shape chunk = getChunkFor(target, limit);
-  forEachChunk(b, target.shape, chunk, [&](const Slice &part) {
+Shape Tiles::write(const Window &target, Value tile, const Slice &own) {
+  Shape chunk = getChunkFor(target, own.sizes, limit);
+  forEachChunk(b, own, chunk, [&](const Slice &part) {
     memory.store(target.slice(b, part), slice(tile, part)[0]);
   });
   return chunk;
@@ -159,7 +168,7 @@ Window Tiles::spill(Value tile) {
     return *place.window;
   OpBuilder::InsertionGuard guard(b);
   if (!place.tensor) {
-    Window buffer = memory.allocate(getShape(tile), getElementTypeOrSelf(tile));
+    Window buffer = allocate(tile);
     write(buffer, tile);
     return buffer;
   }
@@ -168,12 +177,14 @@ Window Tiles::spill(Value tile) {
     b.setInsertionPointAfter(place.after);
   else
     b.setInsertionPointToStart(place.block);
-  Window buffer = memory.allocate(getShape(tile), getElementTypeOrSelf(tile));
-  memory.store(buffer, place.tensor);
+  Window buffer = allocate(tile);
+  memory.store(buffer.slice(b, getOwnPart(tile)), place.tensor);
   return *(places[tile].window = buffer);
 }
 
 Place Tiles::getPlace(Value tile) {
+  if (division.isHalved(tile))
+    return {{}, spill(tile)};
   if (!isRecomputed(tile))
     return places.lookup(tile);
   if (isSmall(getShape(tile)))

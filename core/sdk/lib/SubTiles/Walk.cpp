@@ -16,7 +16,7 @@ Walk::Walk(Tiles &tiles, Operation *access, Root root, int preferredDim)
     : access(access), addresses(access->getOperand(0)),
       mask(access->getOperand(1)), root(root),
       element(getElementTypeOrSelf(getAccessedValue(access))), tiles(tiles),
-      b(tiles.b) {
+      b(tiles.b), walked(getWhole(b, getShape(addresses))) {
   Sizes shape = getShape(addresses);
   SmallVector<int> dims{-1};
   for (int axis = shape.size(); axis-- > 0;)
@@ -52,6 +52,15 @@ Walk::Walk(Tiles &tiles, Operation *access, Root root, int preferredDim)
     leaves[leaf] = getPlaceForElements(leaf);
 }
 
+Walk &Walk::within(const Slice &part) {
+  walked = part;
+  return *this;
+}
+
+Expr Walk::getEnd() const {
+  return Expr(b, walked.offsets[dim]) + walked.sizes[dim];
+}
+
 void Walk::remark() const {
   if (countElements(getShape(addresses)) == 1)
     return;
@@ -76,9 +85,7 @@ Run Walk::traceRun(ValueRange indices, int64_t size,
                ? tiles.read(leaves.find(source)->second, getShape(source), at)
                : tiles.emitter.scalar(source);
   };
-  Expr longest =
-      dim < 0 ? i64(b, 1)
-              : (i64(b, getShape(addresses)[dim]) - indices[dim]).min(size);
+  Expr longest = dim < 0 ? i64(b, 1) : (getEnd() - indices[dim]).min(size);
   RunTracer tracer(b, readLeaf, longest);
   Lane address = tracer.trace(addresses, indices, dim);
   Expr isActive(b, tracer.trace(mask, indices, dim).value),
@@ -105,7 +112,7 @@ Run Walk::traceRun(ValueRange indices, int64_t size,
 
 void Walk::forEachRun(bool needsUnitStride,
                       function_ref<void(const Run &)> body) const {
-  Sizes shape = getShape(addresses);
+  Sizes shape = walked.sizes;
   Shape row(shape.size(), 1);
   int64_t size = 1;
   if (dim >= 0) {
@@ -113,13 +120,13 @@ void Walk::forEachRun(bool needsUnitStride,
     int64_t room = tiles.limit / (isContiguous || needsUnitStride ? 2 : 8);
     size = std::min(row[dim] = shape[dim], std::max<int64_t>(room, 2));
   }
-  forEachChunk(b, shape, row, [&](const Slice &part) {
+  forEachChunk(b, walked, row, [&](const Slice &part) {
     if (dim < 0)
       return body(traceRun(part.offsets, size, needsUnitStride));
     Values indices = part.offsets;
     createWhile(
-        b, Value(i64(b, 0)),
-        [&](ValueRange at) { return Expr(b, at[0]) < shape[dim]; },
+        b, walked.offsets[dim],
+        [&](ValueRange at) { return Expr(b, at[0]) < getEnd(); },
         [&](ValueRange at) {
           indices[dim] = at[0];
           Run run = traceRun(indices, size, needsUnitStride);

@@ -19,7 +19,7 @@ namespace {
 FLAGTREE_DEFINE_DIALECT(Bufferization, "bufferization", ToTensorOp, ToMemrefOp,
                         MaterializeOp);
 
-FLAGTREE_DEFINE_DIALECT(HIVM, "hivm", SubBlockOp);
+FLAGTREE_DEFINE_DIALECT(HIVM, "hivm", SubBlockOp, MeetOp);
 #undef FLAGTREE_DEFINE_DIALECT
 } // namespace
 

@@ -50,4 +50,11 @@ def Vendor_SubBlockOp : Op<Vendor_HIVM, "hir.get_sub_block_idx", [Pure]> {
   let assemblyFormat = "attr-dict `->` type($result)";
 }
 
+def Vendor_MeetOp : Op<Vendor_HIVM, "hir.sync_block"> {
+  let summary = "Waits for the other vector core, and for the copies of both";
+  let assemblyFormat = [{
+    `[` `<` `ALL_SUB_VECTOR` `>` `]` `tvector_pipe` `=` `<` `PIPE_ALL` `>` attr-dict
+  }];
+}
+
 #endif // FLAGTREE_ASCEND_VENDOR_TD

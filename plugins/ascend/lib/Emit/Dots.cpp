@@ -1,10 +1,8 @@
-// The cube core reads operands from global memory and writes its result to the
-// spill area. It only ever gets whole tiles with contiguous rows or columns:
-// the vendor's copy ignores any other inner stride, and leaves the results of
-// masked-off rows undefined. A vector core stages any other operand for it.
+// Dots on the cube core, which writes each result to global memory.
 
 #include "Emit/Emitter.h"
 
+#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -14,135 +12,202 @@ namespace flagtree::ascend {
 /// The cube unit works on blocks of this many rows.
 static constexpr int64_t kSide = 16;
 
-static int64_t getLeastDepth(Value operand) {
-  return std::max(kSide, kBlockBytes / getElementBytes(operand.getType()));
+static Shape padResult(Value result) {
+  Shape padded(getShape(result));
+  for (int64_t &side : MutableArrayRef(padded).take_back(2))
+    side = std::max(side, kSide);
+  return padded;
 }
 
-/// Calls `multiply(part, zeros)` for each part of a result that fits L0C.
-void Emitter::forEachPart(Value result, Value isEmpty,
-                          function_ref<Value(const Slice &, Value)> multiply) {
+/// The parts of a result that fit L0C.
+Shape Emitter::getPartSizes(Value result) const {
   constexpr int64_t kLongestSide = 256;
-  Type element = getElementTypeOrSelf(result);
-  Shape padded(getShape(result)), chunk(padded.size(), 1);
+  Shape padded = padResult(result), chunk(padded.size(), 1);
   int64_t &rows = chunk.end()[-2], &columns = chunk.back();
-  rows = std::min(padded.end()[-2] = std::max(padded.end()[-2], kSide),
-                  kLongestSide);
-  columns =
-      std::min(padded.back() = std::max(padded.back(), kSide), kLongestSide);
-  while (rows * columns * getElementBytes(element) > core.productBytes &&
+  rows = std::min(padded.end()[-2], kLongestSide);
+  columns = std::min(padded.back(), kLongestSide);
+  while (rows * columns * getElementBytes(result.getType()) >
+             core.productBytes &&
          std::max(rows, columns) > kSide)
     (rows >= columns ? rows : columns) /= 2;
+  return chunk;
+}
 
-  Window buffer = memory.share(memory.allocate(padded, element));
+/// The padded depth of `dot`, and how much of it fits L1.
+std::pair<int64_t, int64_t> Emitter::getDepths(Operation *dot) const {
+  Shape part = getPartSizes(dot->getResult(0));
+  int64_t bytes = getElementBytes(dot->getOperand(0).getType()),
+          least = std::max(kSide, kBlockBytes / bytes),
+          depth = std::max(getShape(dot->getOperand(0)).back(), least),
+          step = depth;
+  while (step > least &&
+         step * (part.end()[-2] + part.back()) * bytes > core.operandBytes)
+    step /= 2;
+  return {depth, step};
+}
+
+void Emitter::findDirectStore(Block &kernel) {
+  auto stores = kernel.getOps<tile::StoreOp>();
+  if (stores.empty())
+    return;
+  tile::StoreOp store = *stores.begin();
+  Value stored = store.getValue(), result = stored;
+  if (auto narrowing = stored.getDefiningOp<arith::TruncFOp>())
+    result = narrowing.getIn();
+  Operation *op = result.getDefiningOp();
+  auto loop = dyn_cast_if_present<scf::ForOp>(op);
+  bool isProduct =
+      loop ? findSum(loop) == cast<OpResult>(result).getResultNumber()
+           : op && isDot(op);
+  auto isOther = [&](Operation *access) { return !store->isAncestor(access); };
+  IRRewriter rewriter(b.getContext());
+  if (isProduct && result.hasOneUse() && stored.hasOneUse() &&
+      getShape(result).size() == 2 &&
+      getPartSizes(result) == getShape(result) &&
+      isConstantIntValue(store.getStrides()[1], 1) &&
+      accesses.getArgument(store) && !accesses.mayPrecede(store, isOther) &&
+      !accesses.mayFollow(store, isWrite) &&
+      succeeded(moveValueDefinitions(rewriter,
+                                     store->getOperands().drop_front(), op)))
+    directStore = {store, result, {}};
+}
+
+/// Where the store's tile goes: to the user's memory, or else to `buffer`.
+Window Emitter::chooseTarget(const Window &buffer, Expr isEmpty) {
+  tile::StoreOp store = directStore->store;
+  remarkDone(store.getLoc(), "cube unit", "it stores the dot's result itself");
+  Window target = getWindow(store);
+  Expr isDirect = scalar(store.getGuard()) & !(isEmpty | core.mayAlias) &
+                  (Expr(b, target.strides[0]) >= target.shape[1]);
+  // The vendor's compiler crashes on a masked store after a branch with dots.
+  isDirect = isDirect & target.isFull(b);
+  target.lower = buffer.lower;
+  target.upper = buffer.upper;
+  directStore->isDone = isDirect;
+  return choose(isDirect, target, buffer, target.root);
+}
+
+/// Calls `multiply(part, zeros, store)` for each part of a result.
+void Emitter::forEachPart(
+    Value result, Expr isEmpty,
+    function_ref<void(const Slice &, Value, Store)> multiply) {
+  Shape padded = padResult(result), chunk = getPartSizes(result);
+  bool isStored = directStore && directStore->result == result;
+  Value tile = isStored ? directStore->store.getValue() : result;
+  Type element = getElementTypeOrSelf(result);
+  Window buffer =
+      memory.share(memory.allocate(padded, getElementTypeOrSelf(tile)));
+  if (isStored)
+    buffer = chooseTarget(buffer, isEmpty);
   forEachChunk(b, padded, chunk, [&](const Slice &part) {
     Value zeros =
         linalg::FillOp::create(b, Value(Expr::constant(b, element, 0)),
                                createEmpty(b, getTensorType(chunk, element)))
             .getResult(0);
-    memory.store(buffer.slice(b, part), multiply(part, zeros));
+    multiply(part, zeros, [&](Value product) {
+      memory.store(buffer.slice(b, part),
+                   Expr(b, product).to(buffer.getElement()));
+    });
   });
   // The cube unit clears its sum in the first iteration, which an empty loop
   // lacks.
   createIf(b, isEmpty, [&] {
+    Window own = memory.pairIndex ? buffer.onlyIf(memory.mayWrite) : buffer;
     forEachChunk(b, padded, getChunk(padded, tiles.limit),
                  [&](const Slice &part) {
-                   memory.store(buffer.slice(b, part),
+                   memory.store(own.slice(b, part),
                                 createSplat(b, buffer.padding, part.sizes));
                  });
+    if (memory.pairIndex)
+      memory.meet();
   });
-  tiles.defineFrom(result, buffer.slice(b, getWhole(b, getShape(result))));
+  if (isStored)
+    tiles.places[tile] = {{}, buffer};
+  else
+    tiles.defineFrom(result, buffer.slice(b, getWhole(b, getShape(result))));
 }
 
-/// Nothing orders the cube core's reads with a vector core's stores to the
-/// user's memory.
-Expr Emitter::isReadableInPlace(Value operand) {
-  while (!tiles.places.contains(operand))
-    operand = operand.getDefiningOp()->getOperand(0);
-  auto load = delayedLoads.find(operand);
-  if (load == delayedLoads.end())
-    return boolean(b, true);
-  BlockArgument argument = accesses.getArgument(operand.getDefiningOp());
-  if (!argument || accesses.mayBeWritten(argument))
-    return boolean(b, false);
-  return Expr(b, load->second.isInPlace) & !(copies.hasStrayed | core.mayAlias);
+/// The cube core raises a flag for the vector cores in each round of a loop,
+/// and the chip counts no more than 15 of those. So it waits now and then.
+Expr Emitter::mayRunAhead(Expr round, int64_t rounds) {
+  constexpr int64_t kPeriod = 8;
+  if (accumulation) {
+    auto loop = cast<scf::ForOp>(accumulation->result.getDefiningOp());
+    Expr done = scalar(loop.getInductionVar()) - scalar(loop.getLowerBound());
+    round = (done / scalar(loop.getStep())).to(b.getI64Type()) * rounds + round;
+  }
+  return (round & (kPeriod - 1)) != kPeriod - 1;
 }
 
-Value Emitter::multiply(Operation *dot, const Slice &part, Value sum) {
-  Sizes lhsShape = getShape(dot->getOperand(0));
-  size_t rowDim = lhsShape.size() - 2, columnDim = rowDim + 1;
-  int64_t least = getLeastDepth(dot->getOperand(0)),
-          depth = std::max(lhsShape.back(), least), step = depth;
-  int64_t bytesPerStep = (part.sizes[rowDim] + part.sizes[columnDim]) *
-                         getElementBytes(dot->getOperand(0).getType());
-  while (step > least && step * bytesPerStep > core.operandBytes)
-    step /= 2;
+/// Adds a part of `dot` to `sum`. Gives that to `store`, or else returns it.
+Value Emitter::multiply(Operation *dot, const Slice &part, Value sum,
+                        Store store) {
+  size_t columnDim = part.sizes.size() - 1;
+  int64_t depth, step;
+  std::tie(depth, step) = getDepths(dot);
   remarkDone(dot->getLoc(), "cube unit",
              "the dot is computed in " +
-                 describeShape({part.sizes[rowDim], part.sizes[columnDim]}) +
-                 " parts, " + Twine(step) + " deep at a time");
+                 describeShape(Sizes(part.sizes).take_back(2)) + " parts, " +
+                 Twine(step) + " deep at a time");
+  ValueRange factors = dot->getOperands().take_front(2);
+  std::optional<CubeOperand> operands[2];
+  for (auto [operand, tile] : llvm::zip_equal(operands, factors))
+    if (!resident.contains(tile))
+      operand = findOperand(tile, depth != getShape(factors[0]).back());
+  // The vendor's compiler would send the result of a lone branch through the
+  // vector cores.
+  bool storesInBranch = store && step == depth;
 
-  // Each operand's window, and whether the cube core may read it where it is.
-  SmallVector<std::pair<Window, Expr>, 2> operands;
-  for (Value operand : dot->getOperands().take_front(2)) {
-    std::optional<Window> window =
-        depth == lhsShape.back() ? tiles.findWindow(operand) : std::nullopt;
-    if (!window)
-      remarkDeclined(dot->getLoc(), "on chip",
-                     "an operand of the dot is written to global memory "
-                     "first, which is where the cube unit reads");
-    operands.push_back(
-        {window ? *window : tiles.spill(operand),
-         window ? isReadableInPlace(operand) : boolean(b, true)});
+  auto addStep = [&](Expr offset, ValueRange sofar) {
+    std::optional<CubeOperand> pieces[2];
+    Expr isAlone = boolean(b, core.branchesOnDots);
+    for (size_t side : {0, 1}) {
+      Slice piece = part;
+      piece.offsets[columnDim - side] = offset;
+      piece.sizes[columnDim - side] = step;
+      if (operands[side])
+        isAlone =
+            isAlone &
+            pieces[side].emplace(operands[side]->slice(b, piece)).isDirect;
+    }
+    if (!isAlone.getConstant())
+      isAlone = isAlone & mayRunAhead(offset / step, depth / step);
+    auto product = [&](bool mayStage) -> Values {
+      Values inputs;
+      for (auto [piece, tile] : llvm::zip_equal(pieces, factors))
+        inputs.push_back(piece ? loadOperand(*piece, mayStage)
+                               : resident.at(tile));
+      Values total = linalg::MatmulOp::create(b, sum.getType(), inputs, sofar)
+                         .getResults();
+      if (storesInBranch)
+        store(total.pop_back_val());
+      return total;
+    };
+    return createIf(
+        b, isAlone, sofar.drop_back(storesInBranch).getTypes(),
+        [&] { return product(false); }, [&] { return product(true); });
+  };
+  Values total = createLoop(i64(b, 0), i64(b, depth), step, sum, addStep);
+  if (store && !storesInBranch)
+    store(total[0]);
+  return store ? Value() : total[0];
+}
+
+/// An operand that does not change in `loop` stays in L1 meanwhile.
+void Emitter::emitLoop(scf::ForOp loop) {
+  llvm::SaveAndRestore outer(resident);
+  for (Operation &dot : *loop.getBody()) {
+    if (!isDot(&dot) || getShape(dot.getResult(0)).size() != 2 ||
+        getPartSizes(dot.getResult(0)) != getShape(dot.getResult(0)) ||
+        getDepths(&dot).second != getShape(dot.getOperand(0)).back())
+      continue;
+    for (Value tile : dot.getOperands().take_front(2))
+      if (loop.isDefinedOutsideOfLoop(tile) && !resident.contains(tile))
+        resident[tile] = loadOperand(
+            findOperand(tile, false).slice(b, getWhole(b, getShape(tile))),
+            true);
   }
-
-  return createLoop(
-      i64(b, 0), i64(b, depth), step, sum, [&](Expr offset, ValueRange sofar) {
-        SmallVector<Window, 2> given, readable;
-        SmallVector<Expr, 2> isDirect;
-        for (auto [side, operand] : llvm::enumerate(operands)) {
-          Slice piece = part;
-          piece.offsets[columnDim - side] = offset;
-          piece.sizes[columnDim - side] = step;
-          Window window =
-              operand.first.slice(b, piece).reshape(b, squeeze(piece.sizes));
-          int unit = window.findUnitDim();
-          isDirect.push_back(unit < 0
-                                 ? boolean(b, false)
-                                 : operand.second & window.isFull(b) &
-                                       (Expr(b, window.strides[1 - unit]) > 0));
-          given.push_back(window);
-          window.lower = getWhole(b, window.shape).offsets;
-          window.upper = {i64(b, window.shape[0]), i64(b, window.shape[1])};
-          readable.push_back(memory.isSpilled(window) ? memory.share(window)
-                                                      : window);
-        }
-        auto product = [&](ArrayRef<Window> windows) {
-          Value lhs = memory.load(windows[0]), rhs = memory.load(windows[1]);
-          return Values(linalg::MatmulOp::create(b, sum.getType(),
-                                                 ValueRange{lhs, rhs}, sofar)
-                            .getResults());
-        };
-        return createIf(
-            b, isDirect[0] & isDirect[1] & core.branchesOnDots, sum.getType(),
-            [&] { return product(readable); },
-            [&] {
-              SmallVector<Window, 2> staged = readable;
-              for (auto [window, direct, source] :
-                   llvm::zip_equal(staged, isDirect, given)) {
-                if (direct.getConstant().value_or(0))
-                  continue;
-                Window buffer = memory.allocate(
-                    source.shape, source.getElement(), source.findUnitDim());
-                createIf(b, !direct,
-                         [&, &source = source] { tiles.copy(buffer, source); });
-                buffer = memory.share(buffer);
-                window = direct.isZero()
-                             ? buffer
-                             : choose(direct, window, buffer, buffer.root);
-              }
-              return product(staged);
-            });
-      })[0];
+  emitControlFlow(loop);
 }
 
 void Emitter::emitDot(Operation *dot) {
@@ -152,9 +217,10 @@ void Emitter::emitDot(Operation *dot) {
                "the sum stays in the cube unit's L0C until the loop ends");
     return scalars.map(result, multiply(dot, accumulation->part, scalar(sum)));
   }
-  forEachPart(result, boolean(b, false), [&](const Slice &part, Value zeros) {
-    return multiply(dot, part, zeros);
-  });
+  forEachPart(result, boolean(b, false),
+              [&](const Slice &part, Value zeros, Store store) {
+                multiply(dot, part, zeros, store);
+              });
 }
 
 std::optional<size_t> findSum(scf::ForOp loop) {
@@ -171,7 +237,7 @@ void Emitter::emitAccumulation(scf::ForOp loop) {
   Value result = loop.getResult(index);
   forEachPart(
       result, scalar(loop.getLowerBound()) >= scalar(loop.getUpperBound()),
-      [&](const Slice &part, Value zeros) {
+      [&](const Slice &part, Value zeros, Store store) {
         // Each run begins with the first values in the loop's buffers.
         for (Operation *op = loop->getPrevNode();
              isa_and_present<tile::WriteOp, tile::BufferOp>(op);
@@ -183,7 +249,7 @@ void Emitter::emitAccumulation(scf::ForOp loop) {
             Accumulation{&loop.getInitArgsMutable()[index],
                          &loop.getBody()->back().getOpOperand(index),
                          loop.getRegionIterArg(index), result, zeros, part});
-        return emitControlFlow(loop)->getResult(index);
+        store(emitControlFlow(loop)->getResult(index));
       });
 }
 

@@ -19,12 +19,23 @@ struct Core {
   bool branchesOnDots;
 };
 
+/// An operand of a dot, and whether the cube core may read it where it is.
+struct CubeOperand {
+  Window window;
+  Expr isDirect;
+
+  CubeOperand slice(Builder &b, const Slice &part) const;
+};
+
 /// Adds the cube unit and atomics to the SDK's sub-tiles.
 class Emitter : public SubTileEmitter {
 public:
   Emitter(Memory &memory, const Accesses &accesses, Core core)
       : SubTileEmitter(memory, accesses), memory(memory), core(core) {}
 
+  /// Prepares a kernel whose only write stores a dot's result, which the cube
+  /// core can do itself.
+  void findDirectStore(mlir::Block &kernel);
   void emit(mlir::Operation *op) override;
 
 private:
@@ -32,15 +43,26 @@ private:
   void emitAtomic(tile::AtomicOp atomic);
   void emitClock(tile::ClockOp clock);
 
-  // Dots.cpp.
-  void emitDot(mlir::Operation *dot);
-  void emitAccumulation(mlir::scf::ForOp loop);
-  void forEachPart(
-      mlir::Value result, mlir::Value isEmpty,
-      llvm::function_ref<mlir::Value(const Slice &, mlir::Value)> multiply);
-  mlir::Value multiply(mlir::Operation *dot, const Slice &part,
-                       mlir::Value sum);
+  // Operands.cpp.
   Expr isReadableInPlace(mlir::Value operand);
+  CubeOperand findOperand(mlir::Value tile, bool isPadded);
+  mlir::Value loadOperand(const CubeOperand &operand, bool mayStage);
+  Window stage(const Window &source, Expr isNeeded);
+
+  // Dots.cpp.
+  using Store = llvm::function_ref<void(mlir::Value)>;
+  void emitDot(mlir::Operation *dot);
+  void emitLoop(mlir::scf::ForOp loop);
+  void emitAccumulation(mlir::scf::ForOp loop);
+  Shape getPartSizes(mlir::Value result) const;
+  std::pair<int64_t, int64_t> getDepths(mlir::Operation *dot) const;
+  Window chooseTarget(const Window &buffer, Expr isEmpty);
+  void forEachPart(
+      mlir::Value result, Expr isEmpty,
+      llvm::function_ref<void(const Slice &, mlir::Value, Store)> multiply);
+  mlir::Value multiply(mlir::Operation *dot, const Slice &part, mlir::Value sum,
+                       Store store = {});
+  Expr mayRunAhead(Expr round, int64_t rounds);
   Values emitRegion(mlir::Block &block) override;
   mlir::Type getCarriedType(mlir::Value source) override;
   mlir::Value send(mlir::OpOperand &source) override;
@@ -53,9 +75,17 @@ private:
     Slice part;
   };
 
+  struct DirectStore {
+    tile::StoreOp store;
+    mlir::Value result, isDone;
+  };
+
   Memory &memory;
   Core core;
   std::optional<Accumulation> accumulation;
+  std::optional<DirectStore> directStore;
+  /// The operands that are in L1.
+  llvm::DenseMap<mlir::Value, mlir::Value> resident;
   std::optional<Window> ticks;
 };
 

@@ -50,6 +50,11 @@ bool Memory::isSpilled(const Window &window) const {
   return window.root.handle.getDefiningOp<memref::ViewOp>();
 }
 
+bool Memory::isShared(const Window &window) const {
+  auto view = window.root.handle.getDefiningOp<memref::ViewOp>();
+  return view && view.getByteShift() == sharedShift;
+}
+
 Window Memory::share(Window window) {
   window.root = getView(sharedShift, window.getElement());
   return window;

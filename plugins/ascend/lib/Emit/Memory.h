@@ -10,7 +10,8 @@ namespace flagtree::ascend {
 /// root is a `memref<?xT>`, and that compiler orders the copies that share one.
 ///
 /// Beside a cube core, two vector cores run the same code. Each has a spill
-/// area, and the cube core uses that of the first.
+/// area. That of the first also holds what they share, and the cube core's
+/// tiles.
 class Memory : public Scratchpad {
 public:
   /// `block` and `subBlock` say which core this is. `opaqueZero` is a zero that
@@ -27,8 +28,9 @@ public:
     return getView(ownShift, element);
   }
   bool isSpilled(const Window &window) const;
-  /// The cube core's view of a window in the spill area.
-  Window share(Window window);
+  bool isShared(const Window &window) const;
+  Window share(Window window) override;
+  void meet() override { MeetOp::create(b); }
 
   mlir::Value load(const Window &window) override;
   void store(const Window &window, mlir::Value tensor) override;

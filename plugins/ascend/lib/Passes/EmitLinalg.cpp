@@ -61,6 +61,15 @@ static LogicalResult checkAtomicResults(func::FuncOp kernel) {
   return failure(kernel.walk(check).wasInterrupted());
 }
 
+static bool canDivide(func::FuncOp kernel) {
+  Operation *obstacle = findIndivisible(kernel);
+  if (obstacle)
+    remarkDeclined(obstacle->getLoc(), "two cores",
+                   "only one vector core may run this, so the other repeats "
+                   "its work in the whole kernel");
+  return !obstacle;
+}
+
 static func::FuncOp createEntry(Builder &b, func::FuncOp kernel,
                                 const Accesses &accesses, bool isMixed) {
   Type bytes = MemRefType::get(ShapedType::kDynamic, b.getI8Type());
@@ -131,6 +140,9 @@ struct EmitLinalg : impl::EmitLinalgBase<EmitLinalg> {
     Memory memory(b, elements, added.spill, block, subBlock, isMixed ? 2 : 1,
                   wide(added.blocks[1]) - 1);
     memory.mayWrite = subBlock == 0;
+    if (isMixed && dividesTiles && canDivide(kernel))
+      memory.pairIndex = subBlock;
+    recordFact(entry, "divides_tiles", bool(memory.pairIndex));
     // The vendor's compiler would make the cube core follow a loop that
     // branches on a tensor's elements, and that core cannot read the unified
     // buffer.
@@ -167,8 +179,9 @@ struct EmitLinalg : impl::EmitLinalgBase<EmitLinalg> {
     Expr program(b, programs.getInductionVar()), row = program / sizeX;
     for (Expr id : {program % sizeX, row % sizeY, row / sizeY})
       arguments.push_back(id.to(b.getI32Type()));
-    LogicalResult emitted =
-        Emitter(memory, accesses, core).emitKernel(kernel.front(), arguments);
+    Emitter emitter(memory, accesses, core);
+    emitter.findDirectStore(kernel.front());
+    LogicalResult emitted = emitter.emitKernel(kernel.front(), arguments);
 
     recordFact(entry, "spill_bytes", memory.finish() * (isMixed ? 2 : 1));
     recordFact(entry, "lock_words", needsLock ? kMaxBlocks / 2 : 0);

@@ -55,7 +55,9 @@ def EmitLinalg : Pass<"flagtree-ascend-emit-linalg", "::mlir::ModuleOp"> {
     Option<"productBytes", "product-bytes", "int64_t", "131072",
            "What its result may take">,
     Option<"branchesOnDots", "branches-on-dots", "bool", "true",
-           "Let a dot whose operands are in place skip waiting for a vector core">
+           "Let a dot whose operands are in place skip waiting for a vector core">,
+    Option<"dividesTiles", "divides-tiles", "bool", "true",
+           "Give each vector core beside a cube core half of each tile">
   ];
   let dependentDialects = ["::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect",
                            "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];

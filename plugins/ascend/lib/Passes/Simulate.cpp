@@ -1,6 +1,7 @@
 #include "Passes/Passes.h"
 #include "Runtime/Arguments.h"
 #include "flagtree/Dialect/TT/Barriers.h"
+#include "flagtree/SubTiles/Division.h"
 #include "flagtree/SubTiles/Tensors.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -14,6 +15,38 @@ namespace flagtree::ascend {
 /// Each block has a cache line of the workspace, with the number of its
 /// program.
 static constexpr int64_t kLineBytes = 64;
+
+/// Whether `value` is the result of a dot, as the cube core stores it.
+static bool isProduct(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (isa_and_present<arith::TruncFOp>(op))
+    return isProduct(op->getOperand(0));
+  if (!isa_and_present<scf::ForOp, scf::IfOp>(op))
+    return op && isDot(op);
+  unsigned index = cast<OpResult>(value).getResultNumber();
+  return isProduct(op->getRegion(0).front().back().getOperand(index));
+}
+
+/// Runs both vector cores, if they divide the tiles between them.
+static void interleaveVectorCores(func::FuncOp kernel) {
+  if (!holdsAny(kernel, llvm::IsaPred<MeetOp>))
+    return;
+  DenseSet<Operation *> common;
+  kernel.walk([&](Operation *op) {
+    if (isDot(op) || isa<MeetOp>(op) ||
+        (isa<MaterializeOp>(op) && isProduct(op->getOperand(0))))
+      common.insert(op);
+    // The cube core also loads the operands.
+    for (Value operand : op->getOperands().take_front(isDot(op) ? 2 : 0)) {
+      for (; isTile(operand); operand = operand.getDefiningOp()->getOperand(0))
+        common.insert(operand.getDefiningOp());
+      common.insert(operand.getDefiningOp());
+      common.insert_range(operand.getUsers());
+    }
+  });
+  interleaveCores(kernel.front(), *kernel.getOps<SubBlockOp>().begin(),
+                  [&](Operation *op) { return common.contains(op); });
+}
 
 namespace {
 /// What a memref, or a part of a tensor, stands for.
@@ -277,7 +310,7 @@ private:
       updateAtomically(generic);
       return true;
     }
-    if (tt::isBarrier(op)) {
+    if (tt::isBarrier(op) || isa<MeetOp>(op)) {
       tile::BarrierOp::create(b);
       return true;
     }
@@ -345,6 +378,7 @@ private:
 
 struct Simulate : impl::SimulateBase<Simulate> {
   void runOnOperation() override {
+    interleaveVectorCores(getOperation());
     if (failed(Translator(getOperation()).run()))
       signalPassFailure();
   }

@@ -30,6 +30,8 @@ _VECTOR_TASK = 10
 class AscendOptions(Options):
     #: Whether copies overlap with computation, which takes a second buffer for each.
     multibuffer: bool = True
+    #: Whether each vector core beside a cube core computes half of each tile.
+    enable_auto_bind_sub_block: bool = True
 
 
 #: For each on-chip memory: the option that bounds its use, and its first and least value.
@@ -50,9 +52,10 @@ def _on_kernel(*passes: str) -> str:
 
 
 def _lower_for_vendor(
-    tile_ir: str, limits: dict[str, int], tools: toolchain.Toolchain
+    tile_ir: str, limits: dict[str, int], tools: toolchain.Toolchain, divides: bool
 ) -> tuple[str, dict[str, Any]]:
-    bounds = " ".join(f"{_LIMITS[memory][0]}={limit}" for memory, limit in limits.items())
+    options = [f"{_LIMITS[memory][0]}={limit}" for memory, limit in limits.items()]
+    options += [f"branches-on-dots={tools.release != (1, 0)}", f"divides-tiles={divides}"]
     return _lower(
         tile_ir,
         _on_kernel(
@@ -68,7 +71,7 @@ def _lower_for_vendor(
             "flagtree-delay-loads{scatters-read-first}",
             "flagtree-carry-tiles",
         ),
-        f"flagtree-ascend-emit-linalg{{{bounds} branches-on-dots={tools.release != (1, 0)}}}",
+        f"flagtree-ascend-emit-linalg{{{' '.join(options)}}}",
         _on_kernel(
             "flagtree-ascend-expand-math",
             "flagtree-define-arithmetic",
@@ -121,12 +124,17 @@ class _Compilation:
 
     def _fit(self, tile_ir: object, metadata: dict[str, Any]) -> str:
         limits = {memory: first for memory, (_, first, _) in _LIMITS.items()}
+        # The oldest compiler has no way for two vector cores to wait for each other.
+        divides = self.options.enable_auto_bind_sub_block and self.tools.release != (1, 0)
         while True:
-            text, facts = _lower_for_vendor(as_text(tile_ir), limits, self.tools)
+            text, facts = _lower_for_vendor(as_text(tile_ir), limits, self.tools, divides)
             if facts["spill_bytes"] > MAX_SPILL_BYTES:
                 raise OutOfResources(facts["spill_bytes"], MAX_SPILL_BYTES, "workspace of one core")
             try:
                 self._run_vendor(text)
+                if facts["divides_tiles"] and not self.build.leaves_vector_cores_alone():
+                    divides = False
+                    continue
                 remarks = [*metadata.get("remarks", ()), *facts["remarks"]]
                 metadata.update({"report_sites": [], **facts}, remarks=remarks)
                 return text

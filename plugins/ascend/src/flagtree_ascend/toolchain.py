@@ -55,6 +55,13 @@ class Build:
         found = re.search(rf"_{function}_function\"?\(.*\n.*arith\.constant (\d+)", self.hivm)
         return int(found[1]) if found else 0
 
+    def leaves_vector_cores_alone(self) -> bool:
+        """Whether two vector cores can divide tiles: the compiler adds no copies of its own
+        between cores, and does not take the flag by which the two meet.
+        """
+        takes_flag = re.search(r"sync_block_\w+\[<CUBE>.*flag = 14\b", self.hivm)
+        return not (takes_flag or self.get_constant("infer_workspace_shape"))
+
 
 @dataclass(frozen=True)
 class Toolchain:

@@ -62,3 +62,23 @@ func.func @two_arguments(%a: i64 {tile.pointee = f32}, %b: i64 {tile.pointee = f
   tile.barrier
   return
 }
+
+// Each vector core takes 32 rows of the epilogue, and they meet before the store.
+// CHECK-LABEL: func.func @halved_epilogue
+// CHECK: linalg.matmul {{.*}} -> tensor<64x64xf32>
+// CHECK: hivm.hir.sync_block[<ALL_SUB_VECTOR>]
+// CHECK: scf.for {{.*}} to %c32_i64 step %c16_i64
+// CHECK: math.exp {{.*}} : tensor<16x64xf32>
+func.func @halved_epilogue(%at: i64 {tile.pointee = f16}, %out: i64 {tile.pointee = f32}, %g0: i32, %g1: i32, %g2: i32, %x: i32, %y: i32, %z: i32) {
+  %true = arith.constant true
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c64 = arith.constant 64 : i64
+  %pad = arith.constant 0.0 : f16
+  %zeros = arith.constant dense<0.0> : tensor<64x64xf32>
+  %0 = tile.load %at strides[%c64, %c1] from[%c0, %c0] to[%c64, %c64] pad %pad if %true : tensor<64x64xf16>
+  %1 = linalg.matmul ins(%0, %0 : tensor<64x64xf16>, tensor<64x64xf16>) outs(%zeros : tensor<64x64xf32>) -> tensor<64x64xf32>
+  %2 = math.exp %1 : tensor<64x64xf32>
+  tile.store %2, %out strides[%c64, %c1] from[%c0, %c0] to[%c64, %c64] if %true : tensor<64x64xf32>
+  return
+}

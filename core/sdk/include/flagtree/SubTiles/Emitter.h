@@ -31,6 +31,7 @@ protected:
   mlir::Value send(mlir::OpOperand &source) override;
   void receive(mlir::Value source, mlir::Value carried) override;
   Root getRoot(mlir::Operation *access);
+  Window getWindow(tile::StoreOp store);
 
   Scratchpad &memory;
   const Accesses &accesses;
@@ -45,6 +46,7 @@ private:
   template <typename Op> Window getWindow(Op op, mlir::Value padding);
   Walk walkFallback(mlir::Block &fallback, const Window &window);
   void emitInOrder(const Walk &walk, llvm::function_ref<void()> emit);
+  void emitWrite(mlir::Operation *write, llvm::function_ref<void()> emit);
   void emitProtect(tile::ProtectOp protect);
   void emitLoad(tile::LoadOp load);
   void emitStore(tile::StoreOp store);

@@ -51,6 +51,12 @@ public:
   virtual std::optional<NativeReduction>
   findReduction(mlir::Block &combiner) = 0;
 
+  // The next two are for a chip that sets `pairIndex`.
+  /// A window of the spill area in the part of it that both cores use.
+  virtual Window share(Window window) { return window; }
+  /// Waits until both cores have come here, and their copies have ended.
+  virtual void meet() {}
+
   // The next three go through the spill area, unless the chip can do better.
   // `tensor` stands for a tile of `sizes`.
   virtual mlir::Value transpose(mlir::Value tensor, Sizes sizes, Sizes order);
@@ -65,6 +71,8 @@ public:
   const int64_t limit;
   /// False on a core that repeats another's work, and must not write results.
   Expr mayWrite;
+  /// 0 or 1, if two cores divide the tiles between them as `Division.h` says.
+  mlir::Value pairIndex;
   /// Whether addresses and masks must not come from elements of tensors.
   bool readsIndicesFromMemory = false;
 

@@ -40,6 +40,8 @@ Slice getWhole(Builder &b, Sizes shape);
 /// Emits loops over the sub-tiles of `shape`.
 void forEachChunk(Builder &b, Sizes shape, Sizes chunk,
                   llvm::function_ref<void(const Slice &)> body);
+void forEachChunk(Builder &b, const Slice &within, Sizes chunk,
+                  llvm::function_ref<void(const Slice &)> body);
 
 } // namespace flagtree
 

@@ -2,6 +2,7 @@
 #define FLAGTREE_SUBTILES_TILES_H
 
 #include "flagtree/SubTiles/Costs.h"
+#include "flagtree/SubTiles/Division.h"
 #include "flagtree/SubTiles/Scratchpad.h"
 #include "flagtree/Transforms/TileEmitter.h"
 
@@ -27,6 +28,15 @@ public:
   bool isSmall(Sizes shape) const { return flagtree::isSmall(shape, limit); }
 
   // Tiles.cpp: places.
+  /// What this core holds of a tile that is halved along `axis`, or whole.
+  Slice getOwnPart(Sizes shape, int axis) const;
+  Slice getOwnPart(mlir::Value tile) const {
+    return getOwnPart(getShape(tile), division.getAxis(tile));
+  }
+  /// Where `buffer` is for `value`: the halves of a tile lie together.
+  Window locate(mlir::Value value, const Window &buffer) const {
+    return division.isHalved(value) ? memory.share(buffer) : buffer;
+  }
   void setTensor(mlir::Value tile, mlir::Value tensor);
   /// Gives `tiles`, of one shape, a place that `compute` fills slice by slice.
   void define(mlir::ValueRange tiles,
@@ -36,7 +46,10 @@ public:
   /// Stores the results of a sliceable operation, or of a reshape.
   void store(mlir::Operation *op);
   /// Returns the shape of the sub-tiles in which it did so.
-  Shape write(const Window &target, mlir::Value tile);
+  Shape write(const Window &target, mlir::Value tile, const Slice &part);
+  Shape write(const Window &target, mlir::Value tile) {
+    return write(target, tile, getOwnPart(tile));
+  }
   void copy(const Window &target, const Window &source);
   /// The window of a tile, if it has one or only rearranges one that does.
   std::optional<Window> findWindow(mlir::Value tile);
@@ -65,11 +78,13 @@ public:
   TileEmitter &emitter;
   Scratchpad &memory;
   const int64_t limit;
+  Division division;
   llvm::DenseMap<mlir::Value, Place> places;
   /// What `linalg.index` gives, while `map` goes one element at a time.
   Values position;
 
 private:
+  Window allocate(mlir::Value tile);
   void storeReshaped(mlir::Operation *op);
   void storeInterleaved(mlir::Operation *op);
   mlir::Value getSlice(mlir::Value tile, const Slice &part);

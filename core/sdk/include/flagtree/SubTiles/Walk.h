@@ -28,6 +28,8 @@ public:
   /// Computes the parts of addresses and mask that are not linear in pieces.
   Walk(Tiles &tiles, mlir::Operation *access, Root root, int preferredDim = -1);
 
+  /// From now on, it walks only `part` of the tile.
+  Walk &within(const Slice &part);
   void remark() const;
   Run traceRun(mlir::ValueRange indices, int64_t size,
                bool needsUnitStride) const;
@@ -48,10 +50,12 @@ public:
   int dim = -1;
 
 private:
+  Expr getEnd() const;
   Place getPlaceForElements(mlir::Value tile) const;
 
   Tiles &tiles;
   Builder &b;
+  Slice walked;
   bool isContiguous = false;
   llvm::MapVector<mlir::Value, Place> leaves;
 };
