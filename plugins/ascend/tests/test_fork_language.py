@@ -68,9 +68,10 @@ def test_rows_are_collected_in_a_loop(rows, width):
         tl.store(at(out_ptr, M, N), table)
 
     x, index = torch.randn(20, width).half(), torch.randint(20, (rows,))
-    kernel[(1,)](x, index, out := poisoned(rows, width, dtype=x.dtype), rows, width)
+    compiled = kernel[(1,)](x, index, out := poisoned(rows, width, dtype=x.dtype), rows, width)
     left, right = x[index].chunk(2, 1)
     assert torch.equal(out, torch.cat([-right, left], 1))
+    assert "tensor.insert " not in compiled.asm.get("npuir", ""), "a slice goes by elements"
 
 
 @pytest.mark.parametrize("dtype, descending", [(torch.float16, False), (torch.int32, True)])

@@ -1,3 +1,4 @@
+#include "Extremes.h"
 #include "flagtree/SubTiles/Tensors.h"
 #include "flagtree/Transforms/Passes.h"
 
@@ -48,6 +49,7 @@ struct PrepareSubTiles : impl::PrepareSubTilesBase<PrepareSubTiles> {
   void runOnOperation() override {
     rewriteEach<tile::GatherOp>(getOperation(), simplifyGather);
     rewriteEach<tile::HistogramOp>(getOperation(), expandHistogram);
+    rewriteEach<tile::ReduceOp>(getOperation(), simplifyExtremum);
   }
 };
 } // namespace

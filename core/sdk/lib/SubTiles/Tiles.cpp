@@ -37,6 +37,8 @@ void Tiles::store(Operation *op) {
     return storeReshaped(op);
   if (isInterleaving(op))
     return storeInterleaved(op);
+  if (storePicked(op))
+    return;
   define(op->getResults(), [&](const Slice &part) {
     slices.clear();
     return compute(op, part);

@@ -95,3 +95,42 @@ def test_a_combiner_meets_no_padding(shape, axis, reverse):
     x = random(*shape, dtype=torch.int32, low=1)
     kernel[(1,)](x, out := like(x), shape, axis, reverse)
     assert_equal(out, x.flip(axis).cumsum(axis).flip(axis) if reverse else x.cumsum(axis))
+
+
+@triton.jit
+def keep_greatest(a, i, b, j, IS_FIRST: tl.constexpr):
+    """As in torch.argmax, NaN is the greatest."""
+    is_tie = (a == b) | ((a != a) & (b != b))
+    wins = (a > b) | ((a != a) & (b == b)) | (is_tie & ((i < j) if IS_FIRST else (i > j)))
+    return tl.where(wins, a, b), tl.where(wins, i, j)
+
+
+@triton.jit
+def keep_first_greatest(a, i, b, j):
+    return keep_greatest(a, i, b, j, True)
+
+
+@triton.jit
+def keep_last_greatest(a, i, b, j):
+    return keep_greatest(a, i, b, j, False)
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_maximum_with_its_index_among_ties_and_nans(is_first):
+    @triton.jit
+    def kernel(x_ptr, value_ptr, index_ptr, IS_FIRST: tl.constexpr):
+        rows, columns = tl.arange(0, 8), tl.arange(0, 16)[None, :]
+        x = tl.load(x_ptr + rows[:, None] * 16 + columns)
+        if IS_FIRST:
+            value, index = tl.reduce((x, columns.broadcast_to(8, 16)), 1, keep_first_greatest)
+        else:
+            value, index = tl.reduce((x, columns.broadcast_to(8, 16)), 1, keep_last_greatest)
+        tl.store(value_ptr + rows, value)
+        tl.store(index_ptr + rows, index)
+
+    x = random(8, 16).round().clamp(-1, 1)
+    x[0], x[1], x[2, 3::5] = torch.nan, -torch.inf, torch.nan
+    value, index = poisoned(8), poisoned(8, dtype=torch.int32)
+    kernel[(1,)](x, value, index, is_first)
+    assert_equal(value, x.amax(1))
+    assert_equal(index, x.argmax(1) if is_first else 15 - x.flip(1).argmax(1))

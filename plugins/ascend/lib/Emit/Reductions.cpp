@@ -68,7 +68,7 @@ std::optional<NativeReduction> Memory::findReduction(Block &combiner) {
   else if (element.isInteger(1) && isa<XOrIOp>(op))
     name = AddIOp::getOperationName();
   else if (!isa<AddFOp, MulFOp, MaximumFOp, MinimumFOp, MaxNumFOp, MinNumFOp,
-                AddIOp, MaxSIOp, MinSIOp>(op))
+                AddIOp, MaxSIOp, MinSIOp, MaxUIOp, MinUIOp>(op))
     return std::nullopt;
   if (!element.isInteger(64))
     element = isa<FloatType>(element) ? Type(b.getF32Type()) : b.getI32Type();
@@ -76,7 +76,14 @@ std::optional<NativeReduction> Memory::findReduction(Block &combiner) {
     return b.create(b.getLoc(), b.getStringAttr(name), {x, y}, x.getType())
         ->getResult(0);
   };
-  auto reduce = [this, name, op](Value tensor, int64_t dim) {
+  auto reduce = [this, name, op](Value tensor, int64_t dim) -> Value {
+    if (isa<MaxUIOp, MinUIOp>(op)) {
+      int64_t sign = llvm::minIntN(getElementBits(tensor.getType()));
+      StringRef signedName = isa<MaxUIOp>(op) ? "arith.maxsi" : "arith.minsi";
+      return Expr(b,
+                  createReduction(b, signedName, Expr(b, tensor) ^ sign, dim)) ^
+             sign;
+    }
     return isa<MaxNumFOp, MinNumFOp>(op)
                ? reduceNumbers(b, isa<MaxNumFOp>(op), tensor, dim)
                : createReduction(b, name, tensor, dim);

@@ -80,6 +80,7 @@ EXCLUSIONS = [
     *_refuse(
         "the chip cannot store integers or booleans",
         "can only store fp16",
+        "test_a_maximum_with_its_index_among_ties_and_nans[*]",
         "test_a_flattened_loop_whose_inner_bound_is_stored",
         "test_a_load_after_a_wait_is_not_the_one_before",
         "test_a_load_is_over_before_a_flag_that_frees_its_memory",

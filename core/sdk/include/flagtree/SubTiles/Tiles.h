@@ -87,6 +87,8 @@ private:
   Window allocate(mlir::Value tile);
   void storeReshaped(mlir::Operation *op);
   void storeInterleaved(mlir::Operation *op);
+  /// In Picks.cpp. False if `op` is no gather that block copies can do.
+  bool storePicked(mlir::Operation *op);
   mlir::Value getSlice(mlir::Value tile, const Slice &part);
   Values compute(mlir::Operation *op, const Slice &part);
   Values computeGeneric(mlir::linalg::GenericOp generic, const Slice &part);

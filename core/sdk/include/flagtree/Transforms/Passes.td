@@ -89,7 +89,8 @@ def InlineFallbacks : TilePass<"inline-fallbacks"> {
 def PrepareSubTiles : TilePass<"prepare-sub-tiles"> {
   let summary = "Rewrite the operations that cannot be split as they are";
   let description = [{
-    A histogram becomes a sum of comparisons, and a gather pads every lane alike:
+    A histogram becomes a sum of comparisons, an argmax becomes a maximum and a
+    minimum of indices, and a gather pads every lane alike:
     ```mlir
     %x = tile.gather %addresses, %mask, %other
     ```
