@@ -13,6 +13,10 @@ from nox_sessions.environment import groups
 from nox_sessions.outside_suites import OUTSIDE, find_checkout
 
 _TRITON = "3.9.0"
+_PYTEST = (
+    "flagtree", "run", "--as", "ascend:910B2", "--",
+    "pytest", "-q", "-c", os.devnull, "-p", "no:cacheprovider", "-p", "outside_suite",
+)  # fmt: skip
 
 
 def run_emulated(
@@ -30,9 +34,7 @@ def run_emulated(
     if kernels:
         environment["FLAGTREE_KERNEL_FOLDER"] = str(checkout / source / kernels)
     session.run(
-        "flagtree", "run", "--as", "ascend:910B2", "--",
-        "pytest", "-q", "-n", "auto", "-c", os.devnull, "--rootdir", checkout,
-        "-p", "no:cacheprovider", "-p", "outside_suite", "-p", "unbuilt_checkout",
+        *_PYTEST, "-n", "auto", "--rootdir", checkout, "-p", "unbuilt_checkout",
         "--continue-on-collection-errors", *[OUTSIDE / "kernel_files.py"] * bool(kernels),
         *arguments, *session.posargs[1:], env=environment,
     )  # fmt: skip
@@ -96,3 +98,20 @@ def triton_ascend(session: nox.Session) -> None:
     """The unit tests of Huawei's fork, from a checkout."""
     install_built_wheels(session, _TRITON, "scipy")
     run_emulated(session, "third_party/ascend/unittest/pytest_ut")
+
+
+@nox.session(venv_backend="venv", reuse_venv=True)
+def npu_inductor(session: nox.Session) -> None:
+    """torch.compile through torch_npu's Inductor backend, which comes from its wheel."""
+    install_built_wheels(session, _TRITON, "pyyaml")
+    folder = Path(session.create_tmp()).resolve() / "torch_npu"
+    session.install("--no-deps", "--upgrade", "--target", str(folder), *groups("acl"))
+    environment = {
+        "FLAGTREE_TORCH_NPU": str(folder),
+        "PYTHONPATH": str(OUTSIDE),
+        # Its workers would not have the backend.
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",
+        "TORCHINDUCTOR_FORCE_DISABLE_CACHES": "1",
+    }
+    session.chdir(folder.parent)
+    session.run(*_PYTEST, OUTSIDE / "npu_inductor.py", *session.posargs, env=environment)

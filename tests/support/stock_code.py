@@ -63,7 +63,8 @@ def digest(package, name):
         path /= parts.pop(0)
     is_file = parts and (path / f"{parts[0]}.py").exists()
     path /= f"{parts.pop(0)}.py" if is_file else "__init__.py"
-    found = [ast.parse(path.read_bytes())]
+    # A compiled module has no source.
+    found = [ast.parse(path.read_bytes())] if path.exists() else []
     for part in parts:
         statements = [each for owner in found for each in getattr(owner, "body", ())]
         found = [each for each in statements if part in _list_bound(each)]

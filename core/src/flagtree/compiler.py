@@ -78,6 +78,14 @@ class Options:
     def hash(self) -> str:
         return hashlib.sha256(repr(self).encode()).hexdigest()
 
+    @staticmethod
+    def _list_codegen_functions() -> dict[str, Any]:
+        return {
+            "min_dot_size": lambda lhs, rhs: (1, 1, 1),
+            "convert_custom_types": fp8e4b15.convert,
+            additions.EXTENSIONS: [language.extend for language in _registry.languages()],
+        }
+
 
 class TileBackend(BaseBackend):  # type: ignore[misc]
     """A compiler that takes the stock front end's TTIR through the SDK's tile IR."""
@@ -127,11 +135,7 @@ class TileBackend(BaseBackend):  # type: ignore[misc]
         return {"triton.language.extra.libdevice": triton_compat.libdevice()}
 
     def get_codegen_implementation(self, options: Options) -> dict[str, Any]:
-        return {
-            "min_dot_size": lambda lhs, rhs: (1, 1, 1),
-            "convert_custom_types": fp8e4b15.convert,
-            additions.EXTENSIONS: [language.extend for language in _registry.languages()],
-        }
+        return Options._list_codegen_functions()
 
     def pack_metadata(self, metadata: object) -> tuple[()]:
         return ()

@@ -5,6 +5,8 @@ import re
 import pytest
 import triton
 import triton.language as tl
+from triton._C.libtriton import ir
+from triton.compiler.code_generator import ast_to_ttir
 
 import flagtree
 from flagtree_ascend import language
@@ -21,6 +23,7 @@ def has(module):
         return False
 
 modules = "language.extra.cann.extension experimental.tle.language backends.ascend.utils"
+modules += " _C.libtriton.ascend"
 found = [has(f"triton.{name}") for name in modules.split()]
 found += [hasattr(tl, "insert_slice"), hasattr(tl.math, "tanh"), hasattr(tl.extra, "ascend")]
 found.append(hasattr(triton.compiler.errors, "MLIRCompilationError"))
@@ -48,6 +51,18 @@ def test_nvidia_refuses_what_stock_refuses():
         triton.compile(source, flagtree.target("nvidia:sm90"))
     with pytest.raises(ValueError, match="power of 2"):
         tl.block_type(tl.float32, [3])
+
+
+def test_the_front_end_as_torch_npus_inductor_calls_it():
+    @triton.jit
+    def kernel(x_ptr):
+        tl.store(x_ptr + tl.arange(0, 104), 1.0)
+
+    source = triton.compiler.ASTSource(kernel, {"x_ptr": "*fp32"})
+    options = triton.compiler.make_backend(flagtree.target("ascend:910B2")).parse_options({})
+    context = ir.context()
+    ir.load_dialects(context)
+    assert "tensor<128xf32>" in str(ast_to_ttir(kernel, source, context, options, {}, {}))
 
 
 def test_a_program_that_hides_gluon(tmp_path):

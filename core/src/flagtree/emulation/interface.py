@@ -81,7 +81,9 @@ def make_module(kind: str, describe: Callable[[], Any]) -> ModuleType:
         def __init__(self, place: Any) -> None:
             super().__init__(set_device(place))  # type: ignore[func-returns-value]
 
-    stream = type("Stream", (Stream,), {f"{kind}_stream": 0})
+    # torch does not know the device's name yet.
+    place = property(lambda stream: torch.device(kind, 0))
+    stream = type("Stream", (Stream,), {f"{kind}_stream": 0, "device": place})
     random = generators.default
     amp = {
         name: functools.partial(getattr(torch.amp, name), device_type=kind)

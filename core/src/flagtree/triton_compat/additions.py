@@ -99,6 +99,8 @@ def install(core: Plugins) -> None:
     global _core
     _core = core
     sys.meta_path.append(Finder)
+    # Python only looks for modules beneath one that has a path.
+    vars(sys.modules["triton._C.libtriton"]).setdefault("__path__", [])
     for name in ("triton.language", MATH, EXTRA, "triton.compiler.errors"):
         if name in sys.modules:
             open_module(name)
@@ -106,7 +108,11 @@ def install(core: Plugins) -> None:
 
 def _extend_generator(stock: Any, generator: Any, *given: Any, **named: Any) -> None:
     stock(generator, *given, **named)
-    for extend in generator.builder.codegen_fns.get(EXTENSIONS, ()):
+    builder = generator.builder
+    # torch_npu's Inductor calls the front end itself, and passes none.
+    if not builder.codegen_fns and hasattr(builder.options, "_list_codegen_functions"):
+        builder.codegen_fns = builder.options._list_codegen_functions()
+    for extend in builder.codegen_fns.get(EXTENSIONS, ()):
         extend(generator)
 
 

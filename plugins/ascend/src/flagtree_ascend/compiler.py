@@ -155,6 +155,7 @@ class _Compilation:
         metadata.update({f"{memory.lower()}_bytes": used for memory, used in build.planned.items()})
         metadata.update(
             shared=build.planned["UB"],
+            required_ub_bits=8 * build.planned["UB"],
             mix_mode="aiv" if build.get_constant("infer_task_type") == _VECTOR_TASK else "mix",
             workspace_bytes=build.get_constant("infer_workspace_shape"),
             lock_words=max(metadata["lock_words"], build.get_constant("infer_sync_block_lock_num")),

@@ -20,6 +20,7 @@ _MODULES = {
     "language.extra.cann.libdevice": "libdevice",
     "language.extra.cann.extension": "extension",
     "experimental.tle.language.dsa": "dsa",
+    "_C.libtriton.ascend": "backend",
     "backends.ascend.compiler": "backend",
     "backends.ascend.driver": "backend",
     "backends.ascend.utils": "backend",

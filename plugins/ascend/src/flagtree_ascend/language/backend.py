@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from flagtree import CompileError, triton_compat
@@ -16,6 +17,9 @@ NPUOptions = AscendOptions
 #: Inductor skips a configuration that raises this.
 MLIRCompilationError = CompileError
 is_compile_on_910_95 = False
+#: Inductor tries each kernel in the front end, which needs no dialect of the fork's here. If that
+#: fails, it silently generates a GPU's kind of kernel instead.
+ir = SimpleNamespace(load_dialects=lambda context: None)
 
 
 class NPUUtils:

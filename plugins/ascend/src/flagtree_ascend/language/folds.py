@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
+import triton
 import triton.language as tl
 from triton.language import core, standard
 
@@ -19,6 +20,16 @@ from flagtree_ascend.language.padding import (
 )
 
 
+@triton.jit  # type: ignore[untyped-decorator]
+def maximum_or_nan(x: tl.tensor, y: tl.tensor) -> tl.tensor:
+    return tl.maximum(x, y, propagate_nan=tl.PropagateNan.ALL)
+
+
+@triton.jit  # type: ignore[untyped-decorator]
+def minimum_or_nan(x: tl.tensor, y: tl.tensor) -> tl.tensor:
+    return tl.minimum(x, y, propagate_nan=tl.PropagateNan.ALL)
+
+
 def _find_neutral(combiner: Any, dtype: Any) -> float | None:
     """What leaves any element as it is, under one of Triton's own combiners."""
     is_float = dtype.is_floating()
@@ -26,11 +37,13 @@ def _find_neutral(combiner: Any, dtype: Any) -> float | None:
         return -0.0 if is_float else 0
     if combiner is standard._prod_combine:
         return 1
-    if dtype.is_bool() or combiner not in (standard._elementwise_max, standard._elementwise_min):
+    is_max = combiner in (standard._elementwise_max, maximum_or_nan)
+    if dtype.is_bool() or not (is_max or combiner in (standard._elementwise_min, minimum_or_nan)):
         return None
+    if is_float and combiner in (maximum_or_nan, minimum_or_nan):
+        return -math.inf if is_max else math.inf
     if is_float:
         return math.nan
-    is_max = combiner is standard._elementwise_max
     return int(dtype.get_int_min_value() if is_max else dtype.get_int_max_value())
 
 
@@ -124,10 +137,21 @@ def reduce_with_indices(
     if not is_padded(input):
         return core._reduce_with_indices(input, axis, combine_fn, **named)
     shape = get_shape(input)
-    indices = _semantic.count_along(shape, core._wrap_axis(tl.constexpr(axis).value, len(shape)))
-    return reduce(
-        (input, _semantic.broadcast_impl_shape(indices, shape)), axis, combine_fn, **named
-    )
+    dim = core._wrap_axis(tl.constexpr(axis).value, len(shape))
+    indices = _semantic.count_along(shape, dim)
+    indices = _semantic.broadcast_impl_shape(indices, shape)
+    if input.dtype.is_bool():
+        return reduce((input, indices), axis, combine_fn, **named)
+    # Only tl.max and tl.min come here. Two plain reductions need no flag for the padding.
+    is_max = core._unwrap_if_constexpr(combine_fn).__name__.startswith("_argmax")
+    extreme = reduce(input, axis, maximum_or_nan if is_max else minimum_or_nan, **named)
+    spread = extreme
+    if not core._unwrap_if_constexpr(keep_dims):
+        spread = _semantic.expand_dims(extreme, dim)
+    is_best = _semantic.equal(input, spread)
+    is_best = _semantic.or_(is_best, _semantic.not_(_semantic.equal(input, input)))
+    candidates = _semantic.where(is_best, indices, _semantic.to_tensor(shape[dim]))
+    return extreme, reduce(candidates, axis, standard._elementwise_min, **named)
 
 
 def associative_scan(

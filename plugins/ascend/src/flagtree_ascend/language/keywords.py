@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import triton
 import triton.language as tl
 from triton.language import core, standard
 
@@ -71,11 +70,6 @@ def cast(
     return tl.cast(input, dtype, fp_downcast_rounding, bitcast, _semantic=_semantic)
 
 
-@triton.jit  # type: ignore[untyped-decorator]
-def _maximum_or_nan(x: tl.tensor, y: tl.tensor) -> tl.tensor:
-    return tl.maximum(x, y, propagate_nan=tl.PropagateNan.ALL)
-
-
 def max_(
     input: Any,
     axis: Any = None,
@@ -91,7 +85,7 @@ def max_(
         given = [input, axis, return_indices, return_indices_tie_break_left, keep_dims]
         return _generator.call_JitFunction(standard.max, given, {})
     wide = input if input.dtype.is_fp64() else _semantic.cast(input, tl.float32)
-    return folds.reduce(wide, axis, _maximum_or_nan, keep_dims, _semantic, _generator)
+    return folds.reduce(wide, axis, folds.maximum_or_nan, keep_dims, _semantic, _generator)
 
 
 def cdiv(x: Any, div: Any, _semantic: Any = None, _generator: Any = None) -> Any:
