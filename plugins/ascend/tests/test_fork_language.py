@@ -166,6 +166,18 @@ def test_atomics_on_narrow_types(dtype):
     assert torch.equal(out, torch.stack([x.amax(0), x.amin(0), x.sum(0, dtype=dtype)]))
 
 
+def test_a_mask_with_the_sign_bit():
+    @triton.jit
+    def kernel(x_ptr):
+        pointers = x_ptr + tl.arange(0, 64)
+        tl.store(pointers, (tl.load(pointers) | 0x80) ^ 0xF0)
+
+    x = torch.randint(-128, 128, (64,), dtype=torch.int8)
+    expected = (x | -128) ^ -16
+    kernel[(1,)](x)
+    assert torch.equal(x, expected)
+
+
 def test_hints_and_options_change_nothing():
     @triton.jit
     def kernel(x_ptr, out_ptr):

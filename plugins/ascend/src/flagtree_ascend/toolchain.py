@@ -150,7 +150,9 @@ class Toolchain:
             "FLAGTREE_BISHENG_INSTALL_PATH": os.environ.get("BISHENG_INSTALL_PATH", ""),
             "BISHENG_INSTALL_PATH": Path(__file__).with_name("interception"),
         }
-        return ["env", *(f"{name}={value}" for name, value in settings.items()), *command]
+        assignments = (f"{name}={value}" for name, value in settings.items())
+        # env would take a path with a "=" in it for one more.
+        return ["env", *assignments, "sh", "-c", 'exec "$@"', "sh", *command]
 
 
 @functools.cache

@@ -24,6 +24,10 @@ class ForkSemantic(PaddedSemantic):
         """The fork inverts the bits of an integer."""
         return super().not_(input) if input.dtype.is_bool() else self.invert(input)
 
+    def bitwise_op_type_checking_impl(self, input: Any, other: Any) -> Any:
+        """The fork takes `x | 0x80` for `int8`, although that type has no 128."""
+        return super().bitwise_op_type_checking_impl(_as_bits(input, other), _as_bits(other, input))
+
     def dot(self, lhs: Any, rhs: Any, acc: Any, input_precision: Any, *rest: Any) -> Any:
         """`hf32` allows a lower precision, and does not ask for one."""
         precision = "ieee" if input_precision == "hf32" else input_precision
@@ -71,3 +75,10 @@ _NARROW = tl.int8, tl.uint8, tl.int16, tl.uint16, tl.float16, tl.bfloat16
 
 def _points_to_narrow(ptr: Any) -> bool:
     return bool(ptr.dtype.is_ptr() and not ptr.dtype.is_const() and ptr.dtype.element_ty in _NARROW)
+
+
+def _as_bits(number: Any, tile: Any) -> Any:
+    if not (isinstance(number, int) and isinstance(tile, tl.tensor) and tile.dtype.is_int_signed()):
+        return number
+    bits = tile.dtype.int_bitwidth
+    return number - (1 << bits) if number >> (bits - 1) == 1 else number
