@@ -69,6 +69,19 @@ def test_a_kernel_for_both_kinds_of_core(release):
     assert kernel.metadata.ub_bytes >= 4096 and kernel.metadata.l0c_bytes >= 4096
 
 
+def test_gathered_rows_and_a_scan(release):
+    @triton.jit
+    def kernel(x_ptr, ids_ptr, out_ptr):
+        rows, lanes = tl.arange(0, 16)[:, None], tl.arange(0, 32)[None, :]
+        x = tl.load(x_ptr + tl.load(ids_ptr + rows) * 32 + lanes)
+        tl.store(out_ptr + rows * 32 + lanes, x)
+        tl.store(out_ptr + 512 + rows * 32 + lanes, tl.cumsum(x, 1))
+
+    x, ids, out = torch.randn(9, 32), torch.randint(9, (16,)), torch.full((2, 16, 32), torch.nan)
+    assert kernel[(1,)](x, ids, out).metadata.vendor_compiler == release
+    torch.testing.assert_close(out, torch.stack([x[ids], x[ids].cumsum(1)]))
+
+
 def test_hivmc_is_still_called(release, monkeypatch, tmp_path):
     write_tool(tmp_path / "with space/hivmc", VERSION_OF_HIVMC, "echo code >kernel.o")
     monkeypatch.setenv("BISHENG_INSTALL_PATH", str(tmp_path / "with space"))

@@ -166,3 +166,15 @@ def test_a_branch_gives_a_small_tile_of_bytes(rows):
     before = torch.randint(-9, 9, (rows, 16), dtype=torch.int8)
     kernel[(1,)](x := torch.cat([before, -before]), 3, rows)
     assert torch.equal(x, torch.cat([(before.int() * 300).to(torch.int8), before]))
+
+
+def test_a_strided_load_that_is_broadcast():
+    @triton.jit
+    def kernel(x_ptr, out_ptr):
+        rows = tl.arange(0, 8)[:, None]
+        column = tl.load(x_ptr + rows * 3)
+        tl.store(out_ptr + rows * 2 + tl.arange(0, 2), column + tl.arange(0, 2))
+
+    x, out = torch.randn(8, 3), poisoned(8, 2)
+    kernel[(1,)](x, out)
+    assert out.equal(x[:, :1] + torch.arange(2))

@@ -75,8 +75,10 @@ REFERENCES = {
 
 @pytest.mark.parametrize("kind", REFERENCES)
 def test_rows_larger_than_the_unified_buffer(launch, kind):
-    x = normal(3, 50001)
-    launch(normalize, (3,), torch.tensor(x), out := poisoned(3, 50001), 50001, kind, 65536)
+    # On the host, the vendor's gather takes quadratic time.
+    rows, size, block = (1, 9001, 16384) if kind == "cumsum" else (3, 50001, 65536)
+    x = normal(rows, size)
+    launch(normalize, (rows,), torch.tensor(x), out := poisoned(rows, size), size, kind, block)
     np.testing.assert_allclose(out, REFERENCES[kind](x.astype(np.float64)), rtol=1e-3, atol=1e-6)
 
 
@@ -106,6 +108,20 @@ def test_a_gather_and_a_custom_combiner(launch):
         kernel, (1,), torch.tensor(x), torch.tensor(index), out := poisoned(1, dtype=torch.int32)
     )
     assert out.item() == np.prod(x[index[index >= 0]] + 1, dtype=np.int32) - 1
+
+
+def test_gathered_rows_are_scanned_and_scattered(launch):
+    @triton.jit
+    def kernel(x_ptr, ids_ptr, out_ptr, width):
+        lanes = tl.arange(0, 32)[None, :]
+        rows = tl.load(ids_ptr + tl.arange(0, 16))[:, None] * width
+        x = tl.load(x_ptr + rows + lanes, lanes < width, 1)
+        tl.store(out_ptr + rows + lanes, tl.cumsum(tl.cumsum(x, 1, True), 0), lanes < width)
+
+    x, ids, out = normal(16, 27), RANDOM.permutation(16), poisoned(16, 27)
+    launch(kernel, (1,), torch.tensor(x), torch.tensor(ids), out, 27)
+    expected = (x[ids, ::-1].cumsum(1)[:, ::-1] + 5).cumsum(0)
+    np.testing.assert_allclose(out[ids], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "uint16", "int32", "uint32", "uint64"])

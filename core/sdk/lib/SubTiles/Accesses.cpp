@@ -25,6 +25,17 @@ static void remarkCopy(Operation *access, const Window &window) {
                    "give the tile a dimension that is contiguous in memory");
 }
 
+/// Makes the rows of `buffer` run backwards if those of `window` do, so that
+/// the stride of a choice between the two is still known.
+static Window alignDirection(Builder &b, Window buffer, const Window &window) {
+  if (!window.shape.empty() && isConstantIntValue(window.strides.back(), -1) &&
+      isConstantIntValue(buffer.strides.back(), 1)) {
+    buffer.offset = Expr(b, buffer.offset) + (buffer.shape.back() - 1);
+    buffer.strides.back() = window.strides.back();
+  }
+  return buffer;
+}
+
 Root SubTileEmitter::getRoot(Operation *access) {
   if (BlockArgument argument = accesses.getArgument(access))
     return memory.getRoot(argument, scalar(argument));
@@ -118,6 +129,7 @@ void SubTileEmitter::emitLoad(tile::LoadOp load) {
     int inner = window.findUnitDim();
     buffer = isDelayed ? memory.allocate(window.shape, element, inner)
                        : memory.allocateTemporary(window.shape, element, inner);
+    buffer = alignDirection(b, *buffer, window);
     createIf(b, !guard, [&] {
       memory.barrier();
       walkFallback(load.getFallback().front(), window)
@@ -156,8 +168,10 @@ void SubTileEmitter::emitStore(tile::StoreOp store) {
   };
   if (store.getFallback().empty())
     return writeTo(window);
-  Window buffer =
-      memory.allocate(window.shape, window.getElement(), window.findUnitDim());
+  Window buffer = alignDirection(
+      b,
+      memory.allocate(window.shape, window.getElement(), window.findUnitDim()),
+      window);
   writeTo(choose(guard, window, buffer, window.root));
   createIf(b, !guard, [&] {
     memory.barrier();
@@ -165,6 +179,13 @@ void SubTileEmitter::emitStore(tile::StoreOp store) {
         .within(own)
         .scatter({{}, buffer});
     memory.barrier();
+  });
+}
+
+static bool reachesDot(Value tile) {
+  return llvm::any_of(tile.getUsers(), [](Operation *user) {
+    return isDot(user) ||
+           (isa<linalg::TransposeOp>(user) && reachesDot(user->getResult(0)));
   });
 }
 
@@ -198,10 +219,14 @@ void SubTileEmitter::emitGather(tile::GatherOp gather) {
   emitInOrder(walk, [&] {
     if (!isTile(result))
       return scalars.map(result, loadElement({})[0]);
+    walk.within(tiles.getOwnPart(result));
+    // A matrix unit may read its operands from global memory.
+    if (walk.canCopyRows() && !reachesDot(result))
+      return tiles.setTensor(result, walk.loadRows(padding));
     if (walk.dim >= 0) {
       Window buffer = tiles.locate(
           result, memory.allocate(getShape(result), element, walk.dim));
-      walk.within(tiles.getOwnPart(result)).gather(buffer, padding);
+      walk.gather(buffer, padding);
       return tiles.defineFrom(result, buffer);
     }
     tiles.define(result, [&](const Slice &part) {
@@ -221,10 +246,16 @@ void SubTileEmitter::emitGather(tile::GatherOp gather) {
 void SubTileEmitter::emitScatter(tile::ScatterOp scatter) {
   Walk walk(tiles, scatter, getRoot(scatter));
   walk.remark();
-  Place source = walk.prepare(scatter.getValue());
-  emitInOrder(walk, [&] {
-    walk.within(tiles.getOwnPart(scatter.getValue())).scatter(source);
-  });
+  Value value = scatter.getValue();
+  if (walk.within(tiles.getOwnPart(value)).canCopyRows())
+    return emitInOrder(walk, [&] {
+      walk.writeRows(value, /*isAligned=*/false,
+                     [&](const Window &target, Value tensor) {
+                       memory.store(target, tensor);
+                     });
+    });
+  Place source = walk.prepare(value);
+  emitInOrder(walk, [&] { walk.scatter(source); });
 }
 
 } // namespace flagtree

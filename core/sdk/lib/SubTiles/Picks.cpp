@@ -1,5 +1,6 @@
-// A `tl.gather` whose indices only count along its axis takes whole rows, or a
-// stretch of each row. That is a few block copies in the spill area.
+// A `tl.gather` within rows is an instruction of some chips. One whose indices
+// only count along its axis takes whole rows, or a stretch of each row. That is
+// a few block copies in the spill area.
 
 #include "Runs.h"
 #include "flagtree/SubTiles/Tiles.h"
@@ -82,8 +83,32 @@ static int64_t findLongestRun(Tiles &tiles, const Pick &pick) {
   return readsTile || row < kShortestRow ? 0 : length;
 }
 
+/// False unless the chip can pick from whole rows of the source.
+static bool pickOnChip(Tiles &tiles, const Pick &pick, Value result) {
+  Builder &b = tiles.b;
+  Sizes from = getShape(pick.source);
+  int64_t size = from[pick.axis];
+  Shape rows = getChunk(tiles.getOwnPart(result).sizes, tiles.limit);
+  if (std::exchange(rows[pick.axis], size) == 1 || size == 1 ||
+      countElements(from.drop_front(pick.axis + 1)) > 1 ||
+      !tiles.isSmall(rows) ||
+      !tiles.memory.canPick(getElementTypeOrSelf(result)))
+    return false;
+  remarkDone(result.getLoc(), "vector unit", "the gather is a built-in one");
+  tiles.define(result, [&](Slice part) {
+    Expr indices(b, tiles.slice(pick.indices, part)[0]);
+    part.offsets[pick.axis] = i64(b, 0);
+    part.sizes = rows;
+    return Values{tiles.memory.pick(tiles.slice(pick.source, part)[0],
+                                    indices.to(b.getI32Type()) & (size - 1))};
+  });
+  return true;
+}
+
 bool Tiles::storePicked(Operation *op) {
   std::optional<Pick> pick = matchPick(op);
+  if (pick && pickOnChip(*this, *pick, op->getResult(0)))
+    return true;
   int64_t longest = pick ? findLongestRun(*this, *pick) : 0;
   if (!longest)
     return false;

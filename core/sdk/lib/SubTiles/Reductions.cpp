@@ -1,5 +1,5 @@
-// A combiner that the chip lacks, and any scan, runs on whole tensors, in a
-// logarithmic number of rounds.
+// A combiner that the chip lacks runs on whole tensors, in a logarithmic number
+// of rounds.
 
 #include "flagtree/SubTiles/Tiles.h"
 #include "flagtree/Support/Remarks.h"
@@ -118,54 +118,6 @@ void Tiles::reduce(tile::ReduceOp reduce) {
   });
   for (auto [result, buffer] : llvm::zip_equal(reduce.getResults(), buffers))
     defineFrom(result, buffer.reshape(b, getShape(result)));
-}
-
-/// Iteration `s` combines each element with the one that is `2^s` before it.
-void Tiles::scan(tile::ScanOp scan) {
-  int64_t axis = scan.getAxis();
-  Sizes shape = getShape(scan.getOperand(0));
-  int64_t length = shape[axis], steps = llvm::Log2_64(length),
-          count = countElements(shape);
-  SmallVector<Window, 1> buffers;
-  for (Value input : scan.getInputs()) {
-    buffers.push_back(
-        memory.allocate(shape, getElementTypeOrSelf(input), -1, /*copies=*/2));
-    write(buffers.back(), input);
-  }
-  auto getCopy = [&](Window buffer, Expr step) {
-    buffer.offset = (step & 1) * count + buffer.offset;
-    return buffer;
-  };
-  createLoop(i64(b, 0), i64(b, steps), 1, [&](Expr step) {
-    Expr distance = i64(b, 1) << step, rest = i64(b, length) - distance;
-    forEachChunk(b, shape, getChunk(shape, limit), [&](const Slice &part) {
-      Values earlier, own;
-      for (const Window &buffer : buffers) {
-        Window from = getCopy(buffer, step), moved = from;
-        moved.offset =
-            (scan.getReverse() ? distance : -distance) * from.strides[axis] +
-            from.offset;
-        (scan.getReverse() ? moved.upper : moved.lower)[axis] =
-            scan.getReverse() ? rest : distance;
-        earlier.push_back(memory.load(moved.slice(b, part)));
-        own.push_back(memory.load(from.slice(b, part)));
-      }
-      Expr positions(b, createPositions(b, part, axis));
-      Value edge = createSplat(
-          b, (scan.getReverse() ? rest : distance).to(b.getI32Type()),
-          part.sizes);
-      Expr hasEarlier =
-          scan.getReverse() ? positions < edge : positions >= edge;
-      llvm::append_range(earlier, own);
-      for (auto [buffer, combined, kept] : llvm::zip_equal(
-               buffers,
-               map(scan.getCombiner().front(), earlier, part, hasEarlier), own))
-        memory.store(getCopy(buffer, step + 1).slice(b, part),
-                     hasEarlier.select(combined, kept));
-    });
-  });
-  for (auto [result, buffer] : llvm::zip_equal(scan.getResults(), buffers))
-    defineFrom(result, getCopy(buffer, i64(b, steps)));
 }
 
 } // namespace flagtree

@@ -65,4 +65,30 @@ Value extractOnly(Builder &b, Value tensor) {
   return extractElement(b, tensor, {}, {});
 }
 
+/// The offsets, sizes and strides of a slice that is one row.
+static std::array<SmallVector<OpFoldResult>, 3>
+describeRow(Builder &b, Sizes sizes, ValueRange indices) {
+  Shape shape = squeeze(sizes);
+  SmallVector<OpFoldResult> ones(shape.size(), b.getIndexAttr(1)), row = ones;
+  row.back() = b.getIndexAttr(shape.back());
+  return {getAsOpFoldResult(squeezeIndices(b, sizes, indices)), row, ones};
+}
+
+Value extractRow(Builder &b, Value tensor, Sizes sizes, ValueRange indices) {
+  if (getShape(tensor).size() == 1)
+    return tensor;
+  auto [offsets, lengths, steps] = describeRow(b, sizes, indices);
+  return tensor::ExtractSliceOp::create(
+      b, getTensorType(getShape(tensor).back(), getElementTypeOrSelf(tensor)),
+      tensor, offsets, lengths, steps);
+}
+
+Value insertRow(Builder &b, Value row, Value tensor, Sizes sizes,
+                ValueRange indices) {
+  if (getShape(tensor).size() == 1)
+    return row;
+  auto [offsets, lengths, steps] = describeRow(b, sizes, indices);
+  return tensor::InsertSliceOp::create(b, row, tensor, offsets, lengths, steps);
+}
+
 } // namespace flagtree

@@ -13,6 +13,7 @@ class Vendor_Dialect<string dialectName> : Dialect {
 }
 def Vendor_Bufferization : Vendor_Dialect<"bufferization">;
 
+def Vendor_HFusion : Vendor_Dialect<"hfusion">;
 def Vendor_HIVM : Vendor_Dialect<"hivm">;
 
 def Vendor_ToTensorOp : Op<Vendor_Bufferization, "to_tensor", [
@@ -41,6 +42,17 @@ def Vendor_MaterializeOp
   let assemblyFormat = [{
     $source `in` `writable` $target attr-dict
     `:` functional-type(operands, results)
+  }];
+}
+
+def Vendor_PickOp : Op<Vendor_HFusion, "gather", [Pure]> {
+  let summary = "The elements of a tensor at other positions along one axis";
+  let arguments = (ins AnyRankedTensor:$source, AnyRankedTensor:$indices,
+                       AnyRankedTensor:$empty, I64Attr:$axis);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = [{
+    attr-dict `ins` `(` $source `,` $indices `:` type($source) `,` type($indices) `)`
+    `outs` `(` $empty `:` type($empty) `)` `axis` `=` $axis `->` type($result)
   }];
 }
 

@@ -32,9 +32,6 @@ void Emitter::emitAtomic(tile::AtomicOp atomic) {
   Block &update = atomic.getUpdate().front();
   Walk walk(tiles, atomic, getRoot(atomic));
   walk.remark();
-  SmallVector<Place, 1> inputs;
-  for (Value input : atomic.getInputs())
-    inputs.push_back(walk.prepare(input));
 
   if (!needsExclusion(accesses)) {
     remarkDone(atomic.getLoc(), "hardware atomic",
@@ -42,13 +39,21 @@ void Emitter::emitAtomic(tile::AtomicOp atomic) {
     auto isAny = [](Operation *) { return true; };
     if (accesses.mayFollow(atomic, isAny))
       memory.barrier();
-    walk.forEachRun(/*needsUnitStride=*/true, [&](const Run &run) {
-      createIf(b, run.isActive, [&] {
-        memory.storeAtomically(
-            run.window.onlyIf(memory.mayWrite), walk.readRun(inputs[0], run),
-            getHardwareAtomic(atomic), getOnlyOperation(update)->getName());
+    auto write = [&](const Window &target, Value tensor) {
+      memory.storeAtomically(target, tensor, getHardwareAtomic(atomic),
+                             getOnlyOperation(update)->getName());
+    };
+    // The vendor's library silently skips an atomic from an unaligned tensor.
+    if (walk.canCopyRows()) {
+      walk.writeRows(atomic.getInputs()[0], /*isAligned=*/true, write);
+    } else {
+      Place input = walk.prepare(atomic.getInputs()[0]);
+      walk.forEachRun(/*needsUnitStride=*/true, [&](const Run &run) {
+        createIf(b, run.isActive, [&] {
+          write(run.window.onlyIf(memory.mayWrite), walk.readRun(input, run));
+        });
       });
-    });
+    }
     if (accesses.mayPrecede(atomic, isAny))
       memory.barrier();
     return;
@@ -60,6 +65,9 @@ void Emitter::emitAtomic(tile::AtomicOp atomic) {
           (core.lock ? "under a lock" : "and the kernel runs on one block"),
       "the hardware serves a kernel whose atomics all add, or take a minimum "
       "or a maximum, and whose results are unused");
+  SmallVector<Place, 1> inputs;
+  for (Value input : atomic.getInputs())
+    inputs.push_back(walk.prepare(input));
   updateUnderLock(tiles, walk, inputs, core.lock);
 }
 

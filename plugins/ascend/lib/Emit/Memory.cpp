@@ -76,7 +76,8 @@ static OpFoldResult foldToIndex(Builder &b, Value integer) {
 }
 
 Value Memory::describe(const Window &window) {
-  // LLVM 19 rejects a layout with a known offset or stride out of range.
+  // LLVM 19 rejects a layout with a known offset or stride out of range. The
+  // vendor's compiler fails to reshape one that it knows to be the identity.
   auto atLeast = [&](Value number, int64_t least) {
     if (getConstantIntValue(number).value_or(least) < least)
       number = Expr(b, number) + opaqueZero;
@@ -86,7 +87,7 @@ Value Memory::describe(const Window &window) {
   for (Value stride : window.strides)
     strides.push_back(atLeast(stride, 1));
   return memref::ReinterpretCastOp::create(
-      b, window.root.handle, atLeast(window.offset, 0),
+      b, window.root.handle, atLeast(window.offset, 1),
       getAsIndexOpFoldResult(b.getContext(), window.shape), strides);
 }
 
@@ -143,8 +144,41 @@ static bool hasStridedRows(const Window &window) {
          getConstantIntValue(window.strides.back()) != 1;
 }
 
+bool Memory::canPick(Type element) const {
+  return llvm::is_contained({16, 32}, getElementBits(element));
+}
+
+Value Memory::pick(Value tensor, Value indices) {
+  auto type = getTensorType(getShape(indices), getElementTypeOrSelf(tensor));
+  return PickOp::create(b, type, tensor, indices, createEmpty(b, type),
+                        type.getRank() - 1);
+}
+
+bool Memory::isReversed(const Window &window) const {
+  return isConstantIntValue(window.strides.back(), -1) &&
+         canPick(window.getElement());
+}
+
+static Window reverse(Builder &b, Window window) {
+  Expr size = i64(b, window.shape.back());
+  Value lower = window.lower.back();
+  window.offset = Expr(b, window.offset) - (size - 1);
+  window.strides.back() = i64(b, 1);
+  window.lower.back() = size - window.upper.back();
+  window.upper.back() = size - lower;
+  return window;
+}
+
+Value Memory::reverseRows(Value tensor) {
+  Sizes shape = getShape(tensor);
+  Expr positions(b, createPositions(b, getWhole(b, shape), shape.size() - 1));
+  return pick(tensor, positions.like(shape.back() - 1) - positions);
+}
+
 Value Memory::load(const Window &given) {
   Window window = given.reshape(b, squeeze(given.shape));
+  if (isReversed(window))
+    return reverseRows(load(reverse(b, window)));
   if (Shape order = findContiguousOrder(window); !order.empty())
     return createTranspose(b, load(window.permute(order)), order);
   if (!hasStridedRows(window))
@@ -182,6 +216,8 @@ Value Memory::copyIn(const Window &window) {
 
 void Memory::store(const Window &given, Value tensor) {
   Window window = given.reshape(b, squeeze(given.shape));
+  if (isReversed(window))
+    return store(reverse(b, window), reverseRows(tensor));
   if (Shape order = findContiguousOrder(window); !order.empty())
     return store(window.permute(order), createTranspose(b, tensor, order));
   if (!hasStridedRows(window))

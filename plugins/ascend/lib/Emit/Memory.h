@@ -41,6 +41,8 @@ public:
   mlir::Value loadScalar(const Window &window, mlir::ValueRange indices,
                          bool uncached) override;
   void barrier() override;
+  bool canPick(mlir::Type element) const override;
+  mlir::Value pick(mlir::Value tensor, mlir::Value indices) override;
   mlir::Value transpose(mlir::Value tensor, Sizes sizes, Sizes order) override;
   Values
   generate(Sizes sizes, mlir::TypeRange elements,
@@ -56,6 +58,8 @@ public:
 
 private:
   Root getView(mlir::Value shift, mlir::Type element);
+  bool isReversed(const Window &window) const;
+  mlir::Value reverseRows(mlir::Value tensor);
   mlir::Value copyIn(const Window &window);
   void copyOut(const Window &window, mlir::Value tensor);
   mlir::Value describe(const Window &window);

@@ -147,6 +147,8 @@ struct EmitLinalg : impl::EmitLinalgBase<EmitLinalg> {
     // branches on a tensor's elements, and that core cannot read the unified
     // buffer.
     memory.readsIndicesFromMemory = isMixed;
+    if (copiesRows)
+      memory.shortestRowBytes = kBlockBytes;
     Core core{Expr(b, added.mayAlias) != 0,
               {},
               operandBytes,

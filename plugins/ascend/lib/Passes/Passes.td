@@ -57,7 +57,9 @@ def EmitLinalg : Pass<"flagtree-ascend-emit-linalg", "::mlir::ModuleOp"> {
     Option<"branchesOnDots", "branches-on-dots", "bool", "true",
            "Let a dot whose operands are in place skip waiting for a vector core">,
     Option<"dividesTiles", "divides-tiles", "bool", "true",
-           "Give each vector core beside a cube core half of each tile">
+           "Give each vector core beside a cube core half of each tile">,
+    Option<"copiesRows", "copies-rows", "bool", "true",
+           "Copy gathered and scattered rows without the spill area">
   ];
   let dependentDialects = ["::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect",
                            "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];

@@ -163,34 +163,55 @@ private:
       to = Expr(b, from) + to;
     views[op.getResult()] = part;
     if constexpr (std::is_same_v<Op, tensor::ExtractSliceOp>)
-      if (llvm::any_of(op->getUsers(), [](Operation *user) {
-            return !isa<MaterializeOp>(user);
-          }))
+      if (op.getDroppedDims().any() ||
+          !llvm::all_of(op->getUsers(), llvm::IsaPred<MaterializeOp>))
         op.getResult().replaceAllUsesWith(copyPart(op));
   }
 
-  Value copyPart(tensor::ExtractSliceOp op) {
-    Shape sizes(op.getStaticSizes());
-    auto type = op.getType().clone(sizes);
+  /// A tile of `type`, with the elements of `source` at the positions that
+  /// `locate` gives. That gets each element's own, and those of `inputs`.
+  Value rearrange(Value source, RankedTensorType type, ValueRange inputs,
+                  function_ref<void(Builder &, Values &, ValueRange)> locate) {
+    int64_t rank = type.getRank();
     auto copy = linalg::GenericOp::create(
-        b, type, ValueRange(), createEmpty(b, type),
-        b.getMultiDimIdentityMap(sizes.size()),
-        SmallVector(sizes.size(), utils::IteratorType::parallel),
-        [&](OpBuilder &nested, Location location, ValueRange) {
+        b, type, inputs, createEmpty(b, type),
+        SmallVector(inputs.size() + 1, b.getMultiDimIdentityMap(rank)),
+        SmallVector(rank, utils::IteratorType::parallel),
+        [&](OpBuilder &nested, Location location, ValueRange elements) {
           Builder inner(location, nested);
           Values indices;
-          for (auto [dim, offset] : llvm::enumerate(op.getStaticOffsets()))
-            indices.push_back(Expr(inner, linalg::IndexOp::create(inner, dim)) +
-                              offset);
+          for (int64_t dim = 0; dim < rank; ++dim)
+            indices.push_back(linalg::IndexOp::create(inner, dim));
+          locate(inner, indices, elements);
           linalg::YieldOp::create(
-              inner, tensor::ExtractOp::create(inner, op.getSource(), indices)
-                         .getResult());
+              inner,
+              tensor::ExtractOp::create(inner, source, indices).getResult());
         });
-    return reshape(b, copy.getResult(0), op.getType().getShape());
+    return copy.getResult(0);
+  }
+
+  Value copyPart(tensor::ExtractSliceOp op) {
+    Values offsets = widen(op.getMixedOffsets());
+    Value part = rearrange(
+        op.getSource(), op.getType().clone(op.getStaticSizes()), {},
+        [&](Builder &inner, Values &indices, ValueRange) {
+          for (auto [index, offset] : llvm::zip_equal(indices, offsets))
+            index = Expr(inner, index) + toIndex(inner, offset);
+        });
+    return reshape(b, part, op.getType().getShape());
+  }
+
+  Value pick(PickOp op) {
+    return rearrange(op.getSource(), op.getType(), op.getIndices(),
+                     [&](Builder &inner, Values &indices, ValueRange elements) {
+                       indices[op.getAxis()] = toIndex(inner, elements[0]);
+                     });
   }
 
   /// A nest of loops fills a tensor, which on the host is in the workspace.
-  void insert(tensor::InsertOp op) {
+  /// Returns its view there.
+  template <typename Op> View moveToWorkspace(Op op) {
+    OpBuilder::InsertionGuard guard(b);
     Value filled = op;
     for (Value tensor = op.getDest();
          auto carried = dyn_cast<BlockArgument>(tensor);) {
@@ -208,12 +229,23 @@ private:
         Expr(b, block).to(b.getI64Type()) * bytes + workspace;
     view.strides = constants(computeStrides(type.getShape()));
     scalarBytes += bytes;
-    b.setInsertionPoint(op);
-    tile::ScatterOp::create(b, locate(view, op.getIndices(), type),
-                            boolean(b, true), op.getScalar());
     b.setInsertionPointAfterValue(filled);
     filled.replaceAllUsesWith(load(view, view, poison(type.getElementType())));
     op.getResult().replaceAllUsesWith(op.getDest());
+    return view;
+  }
+
+  void insert(tensor::InsertOp op) {
+    Expr address = locate(moveToWorkspace(op), op.getIndices(), op.getType());
+    tile::ScatterOp::create(b, address, boolean(b, true), op.getScalar());
+  }
+
+  void insertRow(tensor::InsertSliceOp op) {
+    View tensor = moveToWorkspace(op), row = getView(op.getSource());
+    tile::StoreOp::create(
+        b, op.getSource(),
+        locate(tensor, widen(op.getMixedOffsets()), op.getType()),
+        tensor.strides.back(), row.lower, row.upper, boolean(b, true));
   }
 
   void fill(linalg::FillOp op) {
@@ -362,6 +394,8 @@ private:
               poison(load.getType()), op->hasAttr(kUncachedAttr)));
         })
         .Case([&](tensor::InsertOp element) { insert(element); })
+        .Case([&](tensor::InsertSliceOp row) { insertRow(row); })
+        .Case([&](PickOp gather) { replace(pick(gather)); })
         .Case([&](SubBlockOp) { replace(i64(b, 0)); })
         .Default([&](Operation *) { isKnown = false; });
     return isKnown;

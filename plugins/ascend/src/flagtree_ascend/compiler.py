@@ -56,6 +56,8 @@ def _lower_for_vendor(
 ) -> tuple[str, dict[str, Any]]:
     options = [f"{_LIMITS[memory][0]}={limit}" for memory, limit in limits.items()]
     options += [f"branches-on-dots={tools.release != (1, 0)}", f"divides-tiles={divides}"]
+    # 1.1 recurses without end on a stored tensor that a loop has filled row by row.
+    options.append(f"copies-rows={tools.release not in ((1, 0), (1, 1))}")
     return _lower(
         tile_ir,
         _on_kernel(

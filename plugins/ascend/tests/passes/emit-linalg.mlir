@@ -82,3 +82,26 @@ func.func @halved_epilogue(%at: i64 {tile.pointee = f16}, %out: i64 {tile.pointe
   tile.store %2, %out strides[%c64, %c1] from[%c0, %c0] to[%c64, %c64] if %true : tensor<64x64xf32>
   return
 }
+
+// Each round of a scan picks the earlier elements on the chip.
+// CHECK-LABEL: func.func @scan
+// CHECK: scf.for {{.*}} iter_args
+// CHECK-NOT: memref.copy
+// CHECK: hfusion.gather {{.*}} axis = 0 -> tensor<256xf32>
+// CHECK-NOT: memref.copy
+// CHECK: bufferization.materialize_in_destination
+func.func @scan(%at: i64 {tile.pointee = f32}, %g0: i32, %g1: i32, %g2: i32, %x: i32, %y: i32, %z: i32) {
+  %true = arith.constant true
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c256 = arith.constant 256 : i64
+  %pad = arith.constant 0.0 : f32
+  %0 = tile.load %at strides[%c1] from[%c0] to[%c256] pad %pad if %true : tensor<256xf32>
+  %1 = tile.scan %0 along 0 {
+  ^bb0(%a: f32, %b: f32):
+    %sum = arith.addf %a, %b : f32
+    tile.yield %sum : f32
+  } : (tensor<256xf32>) -> tensor<256xf32>
+  tile.store %1, %at strides[%c1] from[%c0] to[%c256] if %true : tensor<256xf32>
+  return
+}

@@ -57,6 +57,13 @@ public:
   /// Waits until both cores have come here, and their copies have ended.
   virtual void meet() {}
 
+  /// Whether `pick` takes tensors of `element`.
+  virtual bool canPick(mlir::Type element) const { return false; }
+  /// From each row of `tensor`, the elements at that row's `i32` `indices`.
+  virtual mlir::Value pick(mlir::Value tensor, mlir::Value indices) {
+    return {};
+  }
+
   // The next three go through the spill area, unless the chip can do better.
   // `tensor` stands for a tile of `sizes`.
   virtual mlir::Value transpose(mlir::Value tensor, Sizes sizes, Sizes order);
@@ -75,6 +82,9 @@ public:
   mlir::Value pairIndex;
   /// Whether addresses and masks must not come from elements of tensors.
   bool readsIndicesFromMemory = false;
+  /// If set, rows of at least so many bytes can be taken from a tensor, and put
+  /// into one.
+  std::optional<int64_t> shortestRowBytes;
 
 private:
   llvm::SmallVector<std::pair<std::tuple<Shape, mlir::Type, int>, int64_t>, 0>

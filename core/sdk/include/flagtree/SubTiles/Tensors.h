@@ -26,6 +26,12 @@ mlir::Value extractElement(Builder &b, mlir::Value tensor, Sizes sizes,
                            mlir::ValueRange indices);
 mlir::Value extractOnly(Builder &b, mlir::Value tensor);
 
+/// The row of such a tensor that begins at `indices`.
+mlir::Value extractRow(Builder &b, mlir::Value tensor, Sizes sizes,
+                       mlir::ValueRange indices);
+mlir::Value insertRow(Builder &b, mlir::Value row, mlir::Value tensor,
+                      Sizes sizes, mlir::ValueRange indices);
+
 } // namespace flagtree
 
 #endif // FLAGTREE_SUBTILES_TENSORS_H

@@ -72,6 +72,7 @@ public:
 
   // Reductions.cpp.
   void reduce(tile::ReduceOp reduce);
+  // Scans.cpp.
   void scan(tile::ScanOp scan);
 
   Builder &b;
@@ -87,8 +88,10 @@ private:
   Window allocate(mlir::Value tile);
   void storeReshaped(mlir::Operation *op);
   void storeInterleaved(mlir::Operation *op);
-  /// In Picks.cpp. False if `op` is no gather that block copies can do.
+  /// In Picks.cpp. False if `op` is no gather, or must go element by element.
   bool storePicked(mlir::Operation *op);
+  bool scanOnChip(tile::ScanOp scan);
+  void scanInSpillArea(tile::ScanOp scan);
   mlir::Value getSlice(mlir::Value tile, const Slice &part);
   Values compute(mlir::Operation *op, const Slice &part);
   Values computeGeneric(mlir::linalg::GenericOp generic, const Slice &part);

@@ -42,6 +42,15 @@ public:
   void gather(const Window &target, mlir::Value padding) const;
   void scatter(const Place &source) const;
 
+  // Rows.cpp: a row with one active run is one copy to or from a tensor.
+  bool canCopyRows() const;
+  mlir::Value loadRows(mlir::Value padding) const;
+  /// Calls `write` with each active run and its part of the tile `value`. If
+  /// `isAligned`, that part begins its tensor.
+  void
+  writeRows(mlir::Value value, bool isAligned,
+            llvm::function_ref<void(const Window &, mlir::Value)> write) const;
+
   mlir::Operation *const access;
   const mlir::Value addresses, mask;
   const Root root;
@@ -51,6 +60,9 @@ public:
 
 private:
   Expr getEnd() const;
+  Walk getRow(mlir::ValueRange indices) const;
+  std::pair<Window, Expr> traceOnlyRun() const;
+  Window allocateRow() const;
   Place getPlaceForElements(mlir::Value tile) const;
 
   Tiles &tiles;
