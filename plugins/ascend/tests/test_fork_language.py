@@ -15,6 +15,7 @@ from flagtree_ascend.language import dsa, libdevice
 from flagtree_ascend.language import extension as al
 
 pytestmark = pytest.mark.usefixtures("either_backend")
+PIPE = al.PIPE
 
 
 @triton.jit
@@ -186,7 +187,7 @@ def test_hints_and_options_change_nothing():
         al.multibuffer(x, 2)
         tl.store(at(out_ptr, 16, 16), tl.dot(x, x))
         al.sync_block_set("cube", "vector", 1, al.PIPE.PIPE_FIX, al.PIPE.PIPE_MTE2)
-        al.sync_block_wait("cube", "vector", 1, al.PIPE.PIPE_FIX, al.PIPE.PIPE_MTE2)
+        al.sync_block_wait("cube", "vector", 1, PIPE.PIPE_FIX, PIPE.PIPE_MTE2)
         tl.store(at(x_ptr, 16, 16), tl.load(at(out_ptr, 16, 16)) + 1)
 
     x = torch.randn(16, 16)
@@ -246,3 +247,27 @@ def test_constants_in_unrolled_loops_and_launches_without_constants(scale):
     assert torch.equal(first, second)
     with pytest.raises(TypeError, match="takes 5 arguments, constants included, but got 4"):
         kernel[(1, 1, 1)](x, 3, scale, second)
+
+
+@pytest.mark.parametrize(("scale_type", "bias"), [(torch.int8, 0), (torch.uint8, 127)])
+def test_signed_scales_of_a_dot_have_no_bias(scale_type, bias):
+    @triton.jit
+    def kernel(x_ptr, scale_ptr, out_ptr):
+        x, scale = tl.load(at(x_ptr, 32, 32)), tl.load(at(scale_ptr, 32, 1))
+        tl.store(at(out_ptr, 32, 32), tl.dot_scaled(x, scale, "bf16", x, scale, "bf16"))
+
+    x, exponents = torch.randn(32, 32).bfloat16(), torch.randint(-4, 4, (32, 1))
+    kernel[(1,)](x, (exponents + bias).to(scale_type), out := poisoned(32, 32))
+    expected = (x.float() * 2.0**exponents) @ (x.float() * 2.0**exponents.T)
+    torch.testing.assert_close(out, expected, atol=1e-3, rtol=1e-4)
+
+
+def test_a_histogram_of_64_bits():
+    @triton.jit
+    def kernel(x_ptr, out_ptr):
+        tl.store(out_ptr + tl.arange(0, 8), tl.histogram(tl.load(x_ptr + tl.arange(0, 100)), 8))
+
+    x = torch.randint(8, (100,))
+    x[:10] += torch.tensor([2**32, -(2**32)]).repeat(5)
+    kernel[(1,)](x, out := poisoned(8, dtype=torch.int32))
+    assert out.tolist() == x[10:].bincount(minlength=8).tolist()

@@ -59,10 +59,15 @@ def register_custom_op(definition: type) -> type:
 
 
 # Arguments of the functions above, which ignore them.
-CORE = enum.Enum("CORE", "VECTOR CUBE CUBE_OR_VECTOR CUBE_AND_VECTOR")
-MODE = enum.Enum("MODE", "SIMD SIMT MIX")
-PIPE = enum.Enum("PIPE", "PIPE_S PIPE_V PIPE_M PIPE_MTE1 PIPE_MTE2 PIPE_MTE3 PIPE_ALL PIPE_FIX")
+# A kernel may use a global variable that belongs to a module of `triton.language`.
+_HERE = "triton.language.extra.cann.extension"
+CORE = enum.Enum("CORE", "VECTOR CUBE CUBE_OR_VECTOR CUBE_AND_VECTOR", module=_HERE)
+MODE = enum.Enum("MODE", "SIMD SIMT MIX", module=_HERE)
+PIPE = enum.Enum(
+    "PIPE", "PIPE_S PIPE_V PIPE_M PIPE_MTE1 PIPE_MTE2 PIPE_MTE3 PIPE_ALL PIPE_FIX", module=_HERE
+)
 SYNC_IN_VF = enum.Enum(
     "SYNC_IN_VF",
     "VV_ALL VST_VLD VLD_VST VST_VST VS_ALL VST_LD VLD_ST VST_ST SV_ALL ST_VLD LD_VST ST_VST",
+    module=_HERE,
 )

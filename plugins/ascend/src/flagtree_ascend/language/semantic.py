@@ -35,6 +35,27 @@ class ForkSemantic(PaddedSemantic):
             lhs, rhs = self.cast(lhs, tl.int8), self.cast(rhs, tl.int8)
         return super().dot(lhs, rhs, acc, precision, *rest)
 
+    def dot_scaled(
+        self, lhs: Any, lhs_scale: Any, lhs_format: Any, rhs: Any, rhs_scale: Any, *rest: Any
+    ) -> Any:
+        """Triton's scales are `uint8`. The fork's are `int8` exponents without a bias."""
+
+        def add_bias(scale: Any) -> Any:
+            if not (isinstance(scale, tl.tensor) and scale.dtype == tl.int8):
+                return scale
+            return self.bitcast(self.add(scale, 127, False), tl.uint8)
+
+        if {lhs.dtype, rhs.dtype} <= {tl.float16, tl.bfloat16}:
+            lhs_scale, rhs_scale = add_bias(lhs_scale), add_bias(rhs_scale)
+        return super().dot_scaled(lhs, lhs_scale, lhs_format, rhs, rhs_scale, *rest)
+
+    def histogram(self, input: Any, num_bins: int, mask: Any) -> Any:
+        if input.dtype in (tl.int64, tl.uint64):
+            has_bin = self.less_than(self.bitcast(input, tl.uint64), num_bins)
+            mask = has_bin if mask is None else self.and_(mask, has_bin)
+            input = self.cast(input, tl.int32)
+        return super().histogram(input, num_bins, mask)
+
     # Atomics on 8 and 16 bits, which Triton's IR has and its front end refuses.
 
     def atom_red_typechecking_impl(self, ptr: Any, val: Any, mask: Any, op: str) -> Any:
