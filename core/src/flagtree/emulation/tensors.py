@@ -21,7 +21,7 @@ set_.source_Storage_storage_offset set_.source_Tensor unfold.default view.defaul
 view_as_complex.default view_as_real.default"""
 #: A kernel that runs a little past its tensor goes unnoticed on a device, whose allocator takes
 #: large blocks. Here it would damage Python's heap. Large tensors have pages of their own.
-_SLACK_BYTES, _LARGE_BYTES = 16 << 10, 32 << 20
+_SLACK_BYTES, _LARGE_BYTES = 256 << 10, 32 << 20
 #: torch forgets what a library has registered when that is collected.
 _libraries: list[Any] = []
 _device: Any
