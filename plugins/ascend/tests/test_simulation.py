@@ -32,7 +32,11 @@ def test_an_illegal_access_names_its_program(grid, culprit):
     assert str(error.value).endswith(f"(kernel kernel, program {culprit})")
 
 
-def test_ctrl_c_ends_a_program_that_waits():
+def test_ctrl_c_ends_a_program_that_waits(request):
+    # A job that a shell runs in the background ignores it.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     @triton.jit
     def kernel(flag_ptr):
         while tl.load(flag_ptr, volatile=True) == 0:

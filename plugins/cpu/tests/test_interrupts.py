@@ -7,6 +7,8 @@ from programs import run_source
 PRELUDE = """
 import os, signal, threading, pytest, torch, triton, triton.language as tl
 signal.alarm(100)
+# A job that a shell runs in the background ignores it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @triton.jit
 def waits(x_ptr, who):
