@@ -57,7 +57,7 @@ def vllm_ascend(session: nox.Session) -> None:
     session.install("--no-deps", "--no-build-isolation", checkout, env=settings)
     tests = "tests/e2e/nightly/single_node/ops"
     # Its modules import each other in a circle, which only works when entered from this one.
-    options = "-p", "vllm_ascend.ops", "--confcutdir", tests
+    options = "-p", "unbuilt_torchvision", "-p", "vllm_ascend.ops", "--confcutdir", tests
     run_emulated(session, *options, f"{tests}/singlecard_ops/triton", kernels="vllm_ascend")
 
 

@@ -12,6 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
+import torch
 import triton
 
 from flagtree.conformance.exclusions import exclude
@@ -60,6 +61,15 @@ def pytest_collection_modifyitems(config, items):
         items[:] = list(take_sample(items, count, config.getoption("--smallest")))
     if path := config.getoption("--exceptions"):
         exclude(items, read_exceptions(path), lambda item: f"{item.path.name}::{item.name}")
+
+
+@pytest.fixture(autouse=True)
+def _restore_default_device():
+    """Some projects run each file in a process of its own, and never undo this."""
+    before = torch.get_default_device()
+    yield
+    if torch.get_default_device() != before:
+        torch.set_default_device(None if before.type == "cpu" else before)
 
 
 def _count(metadata):
