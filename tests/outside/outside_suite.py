@@ -49,11 +49,18 @@ def take_sample(items, count, takes_smallest):
     for item in items:
         functions[item.nodeid.partition("[")[0]].append(item)
     for name, cases in functions.items():
-        if takes_smallest and len(cases) > 1:
+        if cases[0].path.name == "kernel_files.py":
+            yield from cases
+        elif takes_smallest and len(cases) > 1:
             cases.sort(key=lambda case: estimate_size(list(case.callspec.params.values())))
             yield from cases[:count]
         else:
             yield from random.Random(name).sample(cases, min(count, len(cases)))
+
+
+def pytest_collectstart():
+    """Some files draw their parameters, and all workers must collect the same cases."""
+    random.seed(0)
 
 
 def pytest_collection_modifyitems(config, items):
