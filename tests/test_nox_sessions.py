@@ -19,8 +19,11 @@ SESSIONS = {
     for path in sorted(ROOT.glob("nox_sessions/*.py"))
     for name in re.findall(r"^@nox.session.*\n(?:@.*\n)*def (\w+)", path.read_text(), re.M)
 }
-SUPPORT = {path.stem: path for path in ROOT.glob("tests/support/*.py")}
-SUPPORT |= {path.stem: path for path in ROOT.glob("plugins/*/tests/support/*.py")}
+#: The files of each of the tests' own modules and packages.
+SUPPORT = {
+    path.stem: [path] if path.suffix == ".py" else list(path.glob("*.py"))
+    for path in [*ROOT.glob("tests/support/*.py"), *ROOT.glob("plugins/*/tests/support/*")]
+}
 #: What comes with a requirement, beside the module of its own name.
 BROUGHT = {"core": {"flagtree", "rich", "triton"}, "pytest": {"packaging"}}
 
@@ -69,7 +72,11 @@ def list_imported(path):
         if isinstance(node, ast.ImportFrom) and not node.level:
             names = [node.module]
         for name in {each.partition(".")[0] for each in names} - sys.stdlib_module_names:
-            yield from list_imported(SUPPORT[name]) if name in SUPPORT else [(name, path.name)]
+            if name not in SUPPORT:
+                yield name, path.name
+            elif path not in SUPPORT[name]:
+                for file in SUPPORT[name]:
+                    yield from list_imported(file)
 
 
 def list_collected(word):
