@@ -27,12 +27,11 @@ static void remarkCopy(Operation *access, const Window &window) {
 
 /// Makes the rows of `buffer` run backwards if those of `window` do, so that
 /// the stride of a choice between the two is still known.
-static Window alignDirection(Builder &b, Window buffer, const Window &window) {
+static Window alignDirection(Builder &b, const Window &buffer,
+                             const Window &window) {
   if (!window.shape.empty() && isConstantIntValue(window.strides.back(), -1) &&
-      isConstantIntValue(buffer.strides.back(), 1)) {
-    buffer.offset = Expr(b, buffer.offset) + (buffer.shape.back() - 1);
-    buffer.strides.back() = window.strides.back();
-  }
+      isConstantIntValue(buffer.strides.back(), 1))
+    return buffer.reverseRows(b);
   return buffer;
 }
 

@@ -49,6 +49,16 @@ Window Window::permute(Sizes order) const {
           padding};
 }
 
+Window Window::reverseRows(Builder &b) const {
+  Window reversed = *this;
+  Expr size = i64(b, shape.back()), stride(b, strides.back());
+  reversed.offset = (size - 1) * stride + offset;
+  reversed.strides.back() = -stride;
+  reversed.lower.back() = size - upper.back();
+  reversed.upper.back() = size - lower.back();
+  return reversed;
+}
+
 Window Window::reshape(Builder &b, Sizes to) const {
   Window reshaped{root, offset, {}, {}, {}, Shape(to), padding};
   for (int64_t dim : matchDimensions(to, shape)) {

@@ -159,16 +159,6 @@ bool Memory::isReversed(const Window &window) const {
          canPick(window.getElement());
 }
 
-static Window reverse(Builder &b, Window window) {
-  Expr size = i64(b, window.shape.back());
-  Value lower = window.lower.back();
-  window.offset = Expr(b, window.offset) - (size - 1);
-  window.strides.back() = i64(b, 1);
-  window.lower.back() = size - window.upper.back();
-  window.upper.back() = size - lower;
-  return window;
-}
-
 Value Memory::reverseRows(Value tensor) {
   Sizes shape = getShape(tensor);
   Expr positions(b, createPositions(b, getWhole(b, shape), shape.size() - 1));
@@ -178,7 +168,7 @@ Value Memory::reverseRows(Value tensor) {
 Value Memory::load(const Window &given) {
   Window window = given.reshape(b, squeeze(given.shape));
   if (isReversed(window))
-    return reverseRows(load(reverse(b, window)));
+    return reverseRows(load(window.reverseRows(b)));
   if (Shape order = findContiguousOrder(window); !order.empty())
     return createTranspose(b, load(window.permute(order)), order);
   if (!hasStridedRows(window))
@@ -217,7 +207,7 @@ Value Memory::copyIn(const Window &window) {
 void Memory::store(const Window &given, Value tensor) {
   Window window = given.reshape(b, squeeze(given.shape));
   if (isReversed(window))
-    return store(reverse(b, window), reverseRows(tensor));
+    return store(window.reverseRows(b), reverseRows(tensor));
   if (Shape order = findContiguousOrder(window); !order.empty())
     return store(window.permute(order), createTranspose(b, tensor, order));
   if (!hasStridedRows(window))

@@ -33,6 +33,8 @@ struct Window {
   /// A slice may reach past the tile, where it is padding.
   Window slice(Builder &b, const Slice &part) const;
   Window permute(Sizes order) const;
+  /// The same elements, with each row backwards.
+  Window reverseRows(Builder &b) const;
   /// The same elements, with other dimensions of size 1.
   Window reshape(Builder &b, Sizes to) const;
   /// `length` elements along `dim` from `indices` on, in a row of `size`.
