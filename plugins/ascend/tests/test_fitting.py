@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import flagtree
+from flagtree.conformance import test_generated
 from flagtree.conformance.tensors import poisoned
 from flagtree_ascend import chips, compiler
 from programs import EXAMPLES, load_example
@@ -19,6 +20,11 @@ pytestmark = pytest.mark.usefixtures("npu")
 def test_example(example, capsys):
     load_example(example.stem)["main"]()
     assert "matches torch" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("seed", [1334, 1794, 1984])
+def test_generated_kernels_that_can_crash_the_vendors_compiler(seed, tmp_path):
+    test_generated.test_generated_kernel(seed, tmp_path)
 
 
 @pytest.mark.parametrize("m, n, k", [(512, 256, 128), (300, 259, 70)])

@@ -18,11 +18,13 @@ namespace {
   }
 FLAGTREE_DEFINE_DIALECT(Bufferization, "bufferization", ToTensorOp, ToMemrefOp,
                         MaterializeOp);
+FLAGTREE_DEFINE_DIALECT(Annotation, "annotation", MarkOp);
 FLAGTREE_DEFINE_DIALECT(HFusion, "hfusion", PickOp);
 FLAGTREE_DEFINE_DIALECT(HIVM, "hivm", SubBlockOp, MeetOp);
 #undef FLAGTREE_DEFINE_DIALECT
 } // namespace
 
 void flagtree::ascend::registerVendorDialects(DialectRegistry &registry) {
-  registry.insert<memref::MemRefDialect, Bufferization, HFusion, HIVM>();
+  registry.insert<memref::MemRefDialect, Annotation, Bufferization, HFusion,
+                  HIVM>();
 }

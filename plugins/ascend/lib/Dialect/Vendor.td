@@ -13,6 +13,7 @@ class Vendor_Dialect<string dialectName> : Dialect {
 }
 def Vendor_Bufferization : Vendor_Dialect<"bufferization">;
 
+def Vendor_Annotation : Vendor_Dialect<"annotation">;
 def Vendor_HFusion : Vendor_Dialect<"hfusion">;
 def Vendor_HIVM : Vendor_Dialect<"hivm">;
 
@@ -67,6 +68,12 @@ def Vendor_MeetOp : Op<Vendor_HIVM, "hir.sync_block"> {
   let assemblyFormat = [{
     `[` `<` `ALL_SUB_VECTOR` `>` `]` `tvector_pipe` `=` `<` `PIPE_ALL` `>` attr-dict
   }];
+}
+
+def Vendor_MarkOp : Op<Vendor_Annotation, "mark"> {
+  let summary = "Uses a value, and does nothing. Without attributes it would be folded";
+  let arguments = (ins AnyType:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
 }
 
 #endif // FLAGTREE_ASCEND_VENDOR_TD

@@ -109,6 +109,10 @@ def Tidy : Pass<"flagtree-ascend-tidy", "::mlir::func::FuncOp"> {
     %ones = linalg.fill ins(%one) outs(%empty)
     ```
   }];
+  let options = [
+    Option<"marksBarriers", "marks-barriers", "bool", "false",
+           "Put a mark beside each conditional barrier, to avoid a crash of the vendor's">,
+  ];
   let dependentDialects = ["::mlir::linalg::LinalgDialect", "::mlir::tensor::TensorDialect"];
 }
 

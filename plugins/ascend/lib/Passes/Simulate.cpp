@@ -396,6 +396,7 @@ private:
         .Case([&](tensor::InsertOp element) { insert(element); })
         .Case([&](tensor::InsertSliceOp row) { insertRow(row); })
         .Case([&](PickOp gather) { replace(pick(gather)); })
+        .Case([](MarkOp) {})
         .Case([&](SubBlockOp) { replace(i64(b, 0)); })
         .Default([&](Operation *) { isKnown = false; });
     return isKnown;

@@ -1,7 +1,9 @@
 // MLIR's canonical forms are not all ones that the vendor's compiler reads, so
 // this only folds.
 
+#include "Dialect/Vendor.h"
 #include "Passes/Passes.h"
+#include "flagtree/Dialect/TT/Barriers.h"
 #include "flagtree/SubTiles/Tensors.h"
 
 #include "mlir/IR/Dominance.h"
@@ -45,10 +47,36 @@ static void fillAtUses(Builder &b, Operation *op) {
   op->erase();
 }
 
+/// The vendor's compiler would truncate a tensor of no dimensions, and abort.
+static void truncateBeforeSplat(Builder &b, arith::TruncIOp op) {
+  if (auto splat = op.getIn().getDefiningOp<tensor::SplatOp>())
+    replaceOp(op, Value(tensor::SplatOp::create(
+                      b, Expr(b, splat.getInput()).to(getElementTypeOrSelf(op)),
+                      getShape(op))));
+}
+
+/// On the cube core, a loop may be left with nothing but a barrier. The
+/// vendor's compiler then erases values that the barrier's conditions still
+/// use.
+static void markBarrier(Builder &b, Operation *op) {
+  if (tt::isBarrier(op) && op->getParentOfType<scf::IfOp>())
+    MarkOp::create(b, i32(b, 0))->setAttr("keep", b.getUnitAttr());
+}
+
 namespace {
 struct Tidy : impl::TidyBase<Tidy> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    registerVendorDialects(registry);
+  }
+
   void runOnOperation() override {
     Operation *kernel = getOperation();
+    if (marksBarriers)
+      rewriteEach(kernel, markBarrier);
+    rewriteEach<arith::TruncIOp>(kernel, truncateBeforeSplat);
     (void)applyPatternsGreedily(
         kernel, RewritePatternSet(&getContext()),
         GreedyRewriteConfig().setRegionSimplificationLevel(

@@ -52,7 +52,11 @@ def _on_kernel(*passes: str) -> str:
 
 
 def _lower_for_vendor(
-    tile_ir: str, limits: dict[str, int], tools: toolchain.Toolchain, divides: bool
+    tile_ir: str,
+    limits: dict[str, int],
+    tools: toolchain.Toolchain,
+    divides: bool,
+    marks_barriers: bool,
 ) -> tuple[str, dict[str, Any]]:
     options = [f"{_LIMITS[memory][0]}={limit}" for memory, limit in limits.items()]
     options += [f"branches-on-dots={tools.release != (1, 0)}", f"divides-tiles={divides}"]
@@ -79,7 +83,7 @@ def _lower_for_vendor(
             "flagtree-define-arithmetic",
             "flagtree-avoid-unsigned",
             "flagtree-ascend-legalize-integers",
-            "flagtree-ascend-tidy",
+            f"flagtree-ascend-tidy{{marks-barriers={marks_barriers}}}",
         ),
     )
 
@@ -128,8 +132,9 @@ class _Compilation:
         limits = {memory: first for memory, (_, first, _) in _LIMITS.items()}
         # The oldest compiler has no way for two vector cores to wait for each other.
         divides = self.options.enable_auto_bind_sub_block and self.tools.release != (1, 0)
+        marks = False
         while True:
-            text, facts = _lower_for_vendor(as_text(tile_ir), limits, self.tools, divides)
+            text, facts = _lower_for_vendor(as_text(tile_ir), limits, self.tools, divides, marks)
             if facts["spill_bytes"] > MAX_SPILL_BYTES:
                 raise OutOfResources(facts["spill_bytes"], MAX_SPILL_BYTES, "workspace of one core")
             try:
@@ -140,6 +145,11 @@ class _Compilation:
                 remarks = [*metadata.get("remarks", ()), *facts["remarks"]]
                 metadata.update({"report_sites": [], **facts}, remarks=remarks)
                 return text
+            except toolchain.CompilerCrash:
+                # Marks avoid a known crash, but keep loops that would otherwise be removed.
+                if marks:
+                    raise
+                marks = True
             except OutOfResources as overflow:
                 limits["UB"] = facts["sub_tile_elements"]
                 limit, least = limits[overflow.name], _LIMITS[overflow.name][2]

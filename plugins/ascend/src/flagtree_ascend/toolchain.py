@@ -38,6 +38,10 @@ _BUFFER = r"pointer_cast\((.*?)\).* : memref<((?:\d+x)*)\D+(\d+).*address_space<
 MEMORIES = {"ub": "UB", "cbuf": "L1", "cc": "L0C"}
 
 
+class CompilerCrash(CompileError):
+    """A signal has ended the compiler."""
+
+
 @dataclass(frozen=True)
 class Build:
     hivm: str
@@ -138,7 +142,7 @@ class Toolchain:
                 int(overflow[2]) // 8, int(overflow[3]) // 8, MEMORIES[overflow[1]]
             )
         remedy = f"\nRemedy: {UPGRADE}" if () < self.release < _NEWEST_RELEASE else ""
-        raise CompileError(
+        raise (CompilerCrash if (status or 0) < 0 else CompileError)(
             f"{subject}: {_COMPILER} {_describe_failure(outcome)}{remedy}\n"
             f"To reproduce it: {_save_reproducer(text, command)}"
         )
