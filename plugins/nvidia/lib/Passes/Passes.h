@@ -23,16 +23,25 @@ inline bool isSchedulable(mlir::Operation *kernel) {
   return getFact(kernel, "schedulable") != nullptr;
 }
 
+inline mlir::ValueRange createAssembly(mlir::ImplicitLocOpBuilder &b,
+                                       mlir::TypeRange results,
+                                       llvm::StringRef text,
+                                       llvm::StringRef constraints, bool isPure,
+                                       mlir::ValueRange operands) {
+  auto op = tt::InlineAsmOp::create(b, results, text, operands);
+  op->setAttr("constraints", b.getStringAttr(constraints));
+  op->setAttr("packed_element", b.getI32IntegerAttr(1));
+  op->setAttr("pure", b.getBoolAttr(isPure));
+  return op->getResults();
+}
+
 /// Creates inline PTX whose result is an `i32`.
 inline mlir::Value createAssembly(mlir::ImplicitLocOpBuilder &b,
                                   llvm::StringRef text,
                                   llvm::StringRef constraints, bool isPure,
                                   mlir::ValueRange operands = {}) {
-  auto op = tt::InlineAsmOp::create(b, b.getI32Type(), text, operands);
-  op->setAttr("constraints", b.getStringAttr(constraints));
-  op->setAttr("packed_element", b.getI32IntegerAttr(1));
-  op->setAttr("pure", b.getBoolAttr(isPure));
-  return op->getResult(0);
+  return createAssembly(b, b.getI32Type(), text, constraints, isPure,
+                        operands)[0];
 }
 
 } // namespace flagtree::nvidia

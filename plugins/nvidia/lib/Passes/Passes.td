@@ -93,6 +93,52 @@ def UseTensorMaps : NvidiaPass<"use-tensor-maps"> {
                         "Whether a scheduled kernel may store through a tensor map">];
 }
 
+def MarkRows : NvidiaPass<"mark-rows"> {
+  let summary = "Choose the misaligned rows that `realign-rows` will vectorise";
+  let description = [{
+    A row is a load or store of consecutive 16-bit elements, with a mask on its
+    end or none. If one is misaligned, this marks every access of the kernel
+    that lacks 16-byte vectors, provided that all are rows. The launcher checks
+    that their offsets do not overflow, which it could no longer do once
+    `stream-loads` has unrolled their loop.
+
+    Before:
+
+        %x = tt.load %p, %mask
+
+    After:
+
+        %x = tt.load %p, %mask {flagtree.row_is_aligned = false}
+  }];
+  let options = [
+    Threads,
+    Option<"checksLaunch", "checks-launch", "bool", "true",
+           "Whether the launcher may be asked to check offsets">,
+  ];
+}
+
+def RealignRows : NvidiaPass<"realign-rows"> {
+  let summary = "Load and store the marked rows as aligned vectors of 16 bytes";
+  let description = [{
+    A thread holds eight consecutive elements wherever the row starts, so a sum
+    has the same order in every row. It loads the two aligned vectors that hold
+    them, and shifts them into place. For a store, it first gets the previous
+    thread's elements through shared memory. The two ends of a row are stored
+    element by element, so no other byte is written.
+
+    Before:
+
+        %x = tt.load %p {flagtree.row_is_aligned = false} : tensor<1024xf16>
+
+    After:
+
+        %low = tt.load %rounded_down : tensor<128x4xi32>
+        %high = tt.load %rounded_up : tensor<128x4xi32>
+        %words:4 = tt.elementwise_inline_asm "... shf.r.wrap.b32 ..."
+        %x = tt.reshape %joined : tensor<1024xf16>
+  }];
+}
+
 def MoveBases : NvidiaPass<"move-bases"> {
   let summary = "Add the start of a misaligned tile to its pointer once, not to each offset";
   let description = [{

@@ -12,12 +12,13 @@ from flagtree_nvidia import stock_backend
 StockOptions: Any = stock_backend.compiler.CUDAOptions
 
 SPEEDUPS = (
-    "hints", "alignment", "signs", "schedule", "tma", "tma-stores", "bases", "reductions",
-    "streams", "full-tiles", "selects", "empty-loops", "division", "order", "persistent", "pdl",
+    "hints", "alignment", "signs", "schedule", "tma", "tma-stores", "realign", "bases",
+    "reductions", "streams", "full-tiles", "selects", "empty-loops", "division", "order",
+    "persistent", "pdl",
 )  # fmt: skip
 PASSES = (*SPEEDUPS, "repairs")
 #: These make a kernel that only some launches may use.
-CONDITIONAL_PASSES = ("signs", "tma", "empty-loops", "division", "persistent")
+CONDITIONAL_PASSES = ("signs", "tma", "realign", "empty-loops", "division", "persistent")
 _SWITCHES = (*PASSES, "launch", "autotune")
 _VARIABLE = "FLAGTREE_NVIDIA_DISABLE"
 

@@ -59,6 +59,7 @@ def list_ttir_passes(
     can_schedule = _can_schedule(options, capability) and "schedule" not in options.disabled_passes
     # Before 3.6, Triton's analysis fails on a loop that starts at the result of a `while`.
     splits_loops = triton_compat.release() >= (3, 6)
+    can_realign = is_alone and is_hopper and splits_loops
     passes = {
         "alignment": (
             spell("specialize-alignment", threads=threads, checks_signs=signs, divisors=divisors),
@@ -73,12 +74,15 @@ def list_ttir_passes(
             ),
             is_ours and is_alone and is_hopper and (options.num_stages > 1 or can_schedule),
         ),
+        "realign": (spell("mark-rows", threads=threads, checks_launch=is_ours), can_realign),
         "bases": (spell("move-bases", threads=threads), True),
         "reductions": (spell("sink-reductions", threads=threads), True),
         "streams": (
             spell("stream-loads", threads=threads, **limits.get("streams", {})),
             is_hopper and splits_loops,
         ),
+        # It does nothing unless rows were marked.
+        "marked rows": (spell("realign-rows"), can_realign),
         "full-tiles": (
             spell("version-full-tiles", threads=threads, splits_loops=splits_loops),
             True,

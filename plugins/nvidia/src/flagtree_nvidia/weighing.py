@@ -85,7 +85,9 @@ def choose(build: Build) -> Build:
     if "schedule" not in build.rewrites:
         build = _drop_if_spilling(build, "selects")
     streaming = _fit_streams(build)
-    if "bases" in streaming.rewrites and streaming.spilled_bytes:
-        other = _fit_streams(_drop(build, "bases", "each thread would spill more registers"))
-        return min(streaming, other, key=lambda each: each.spilled_bytes)
+    for name in ("realign", "bases"):
+        if name in streaming.rewrites and streaming.spilled_bytes:
+            plainer = _drop(build, name, "each thread would spill more registers")
+            if (other := _fit_streams(plainer)).spilled_bytes < streaming.spilled_bytes:
+                build, streaming = plainer, other
     return streaming
