@@ -46,13 +46,15 @@ set(dialect_files
   Dialect.h -gen-dialect-decls Dialect.cpp -gen-dialect-defs
   Ops.h -gen-op-decls Ops.cpp -gen-op-defs)
 
-file(GLOB sources CONFIGURE_DEPENDS lib/Dialect/TT/*.cpp lib/Analysis/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS lib/Dialect/TT/*.cpp lib/Analysis/*.cpp lib/Offsets/*.cpp)
 flagtree_add_library(FlagTreeTTIR ${sources})
 flagtree_tablegen(FlagTreeTTIR include/flagtree/Dialect/TT/TT.td flagtree/Dialect/TT/TT
   ${dialect_files}
   Types.h -gen-typedef-decls Types.cpp -gen-typedef-defs
   Attrs.h -gen-attrdef-decls Attrs.cpp -gen-attrdef-defs
   Enums.h -gen-enum-decls Enums.cpp -gen-enum-defs)
+flagtree_tablegen(FlagTreeTTIR include/flagtree/Offsets/Passes.td flagtree/Offsets/Passes
+  .h -gen-pass-decls)
 
 file(GLOB sources CONFIGURE_DEPENDS
   lib/Dialect/Tile/*.cpp lib/Lowering/*.cpp lib/Math/*.cpp lib/SubTiles/*.cpp lib/Transforms/*.cpp)

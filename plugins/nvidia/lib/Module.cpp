@@ -27,6 +27,7 @@ static auto boundSteps(const pybind11::dict &plan,
 PYBIND11_MODULE(_native, module) {
   auto *ttgir = new mlir::DialectRegistry();
   ttg::registerTTGIRDialects(*ttgir);
+  bindLowering(module, "run_passes", printModule);
   bindLowering(module, "rewrite_ttir", printIfRewritten);
   bindLowering(module, "rewrite_ttgir", printIfRewritten, ttgir);
   module.def("bound_steps", boundSteps);

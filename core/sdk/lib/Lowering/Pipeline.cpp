@@ -1,5 +1,6 @@
 #include "flagtree/Dialect/TT/TT.h"
 #include "flagtree/Lowering/Passes.h"
+#include "flagtree/Offsets/Passes.h"
 #include "flagtree/Transforms/Passes.h"
 
 #include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
@@ -32,6 +33,7 @@ struct Options : PassPipelineOptions<Options> {
 } // namespace
 
 static void buildPipeline(OpPassManager &pipeline, const Options &options) {
+  pipeline.addPass(createWidenOffsets());
   pipeline.addPass(createConvertFunctions({options.keepBarriers}));
   // Early returns become `scf`, which leaves each function a single block.
   pipeline.addPass(createLiftControlFlowToSCFPass());
@@ -56,6 +58,7 @@ void flagtree::registerLowering(DialectRegistry &registry) {
     dialect->addInterfaces<InlineEverything>();
   });
   registerPasses();
+  registerOffsetPasses();
   registerTransforms();
   registerCanonicalizerPass();
   registerCSEPass();

@@ -103,6 +103,7 @@ private:
   py::tuple configOptions = triton.attr("config_options"),
             switches = triton.attr("switches"), hooks = triton.attr("hooks");
   py::dict dtypeNames;
+  TensorSizes sizes{triton};
 };
 } // namespace
 
@@ -319,7 +320,7 @@ py::object Dispatcher::launch(py::handle kernel, py::handle run, Call &call) {
     memories[FLAGTREE_NAME("flagtree")] = description =
         triton.attr("describe")(kernel);
   llvm::SmallVector<PyObject *, 32> bound;
-  LaunchKey parts(call.dtypes);
+  LaunchKey parts(call.dtypes, sizes);
   parts.addConstant(get(kernel, FLAGTREE_NAME("debug")));
   if (!bindArguments(description, call, bound, parts))
     return runInPython(run, call);
@@ -343,6 +344,10 @@ py::object Dispatcher::launch(py::handle kernel, py::handle run, Call &call) {
       device.ptr()));
   py::object named,
       grid = evaluateGrid(call.grid, item(description, kNames), bound, named);
+  if (parts.hasLargeTensor() &&
+      py::len(triton.attr("find_overflow")(item(memory, kKernel), grid,
+                                           makeTuple(bound))))
+    return runInPython(run, call);
   auto *launcher = static_cast<Launcher *>(
       PyCapsule_GetPointer(item(memory, kLauncher).ptr(), nullptr));
   py::handle other = launcher->launch(grid, stream, item(memory, kFunction),

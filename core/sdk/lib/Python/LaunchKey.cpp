@@ -17,6 +17,26 @@ py::handle Dtypes::find(py::handle value) {
       .second;
 }
 
+bool TensorSizes::isLarge(py::handle tensor) {
+  static py::handle name = intern("_cdata");
+  py::handle type = py::type::handle_of(tensor);
+  auto *known =
+      llvm::find_if(byType, [&](auto &each) { return each.first.is(type); });
+  if (known == byType.end()) {
+    auto address =
+        triton.attr("find_storage_size_function")(type).cast<uintptr_t>();
+    known = &byType.emplace_back(py::reinterpret_borrow<py::object>(type),
+                                 reinterpret_cast<GetStorageSize>(address));
+  }
+  // Through Python, this would add a tenth to the time of a launch.
+  if (GetStorageSize getSize = known->second) {
+    void *own = PyLong_AsVoidPtr(py::getattr(tensor, name).ptr());
+    if (int64_t bytes; getSize(&own, &bytes) == 0)
+      return bytes > INT32_MAX;
+  }
+  return triton.attr("is_large")(tensor).cast<bool>();
+}
+
 void LaunchKey::addConstant(py::handle value) {
   if (PyFloat_CheckExact(value.ptr())) {
     bytes += 'F';
@@ -50,6 +70,10 @@ bool LaunchKey::addTensor(py::handle value) {
   }
   tensors.push_back({value, PyLong_AsUnsignedLongLongMask(address.ptr())});
   bytes += tensors.back().address % kDivisor ? 'p' : 'P';
+  if (sizes.isLarge(value)) {
+    bytes += 'L';
+    isAnyLarge = true;
+  }
   objects.push_back(std::move(type));
   return true;
 }

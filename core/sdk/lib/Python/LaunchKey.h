@@ -26,10 +26,26 @@ private:
   llvm::SmallVector<std::pair<pybind11::object, pybind11::object>, 16> known;
 };
 
+/// Tells whether a tensor's storage is too large for offsets of 32 bits.
+class TensorSizes {
+public:
+  explicit TensorSizes(pybind11::object triton) : triton(triton) {}
+
+  bool isLarge(pybind11::handle tensor);
+
+private:
+  /// Takes the address of what torch's `_cdata` holds. Returns 0 on success.
+  using GetStorageSize = int32_t (*)(void **, int64_t *);
+
+  pybind11::object triton;
+  llvm::SmallVector<std::pair<pybind11::object, GetStorageSize>> byType;
+};
+
 /// Tells apart at least the launches that Triton's own cache key does.
 class LaunchKey {
 public:
-  explicit LaunchKey(Dtypes &dtypes) : dtypes(dtypes) {}
+  LaunchKey(Dtypes &dtypes, TensorSizes &sizes)
+      : dtypes(dtypes), sizes(sizes) {}
 
   /// A constexpr or an option: its value counts.
   void addConstant(pybind11::handle value);
@@ -38,6 +54,7 @@ public:
 
   pybind11::tuple finish();
   llvm::ArrayRef<TensorAddress> getTensors() const { return tensors; }
+  bool hasLargeTensor() const { return isAnyLarge; }
 
 private:
   void addInteger(pybind11::handle value, bool isSpecialized);
@@ -48,6 +65,8 @@ private:
   }
 
   Dtypes &dtypes;
+  TensorSizes &sizes;
+  bool isAnyLarge = false;
   llvm::SmallString<256> bytes;
   llvm::SmallVector<pybind11::object, 32> objects;
   llvm::SmallVector<TensorAddress, 16> tensors;

@@ -19,7 +19,7 @@ from typing import Any
 from triton import compiler, knobs
 from triton.runtime import autotuner, driver, jit
 
-from flagtree.triton_compat import autotuning, switching
+from flagtree.triton_compat import autotuning, switching, wide_offsets
 from flagtree.triton_compat.releases import release
 from flagtree.triton_compat.wrapping import wrap
 
@@ -39,6 +39,10 @@ class LaunchPath:
     #: The oldest and the newest release whose launch the dispatcher follows. It sets them itself,
     #: unless it comes from an older SDK, which followed these. So never raise them here.
     releases = (3, 5), (3, 9)
+
+    find_storage_size_function = staticmethod(wide_offsets.find_storage_size_function)
+    is_large = staticmethod(wide_offsets.is_large)
+    find_overflow = staticmethod(wide_offsets.find_overflow)
 
     def __init__(self, driver_class: type) -> None:
         self.drivers, self.driver_class = driver, driver_class
@@ -78,6 +82,9 @@ class LaunchPath:
         """Notes the kernel that Triton has just launched, if its launcher is a native one."""
         triton_key = next((name for name, each in compiled.items() if each is kernel), None)
         if triton_key is None or (native := find_native(kernel.run)) is None:
+            return
+        # The next launch with this key may fit in 32 bits.
+        if getattr(kernel.metadata, "has_wide_offsets", False):
             return
         if any(
             each.kind is each.VAR_POSITIONAL for each in kernel.src.fn.signature.parameters.values()

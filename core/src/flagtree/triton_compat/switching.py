@@ -33,7 +33,11 @@ _launch = _Launch()
 
 def _is_inductor_choosing() -> bool:
     """Whether the caller's caller is where torch.compile picks a driver for its tensors."""
-    return sys._getframe(2).f_globals.get("__name__") == _INDUCTOR_HELPERS
+    caller = sys._getframe(2)
+    # `flagtree check` stands between the two.
+    if caller.f_globals.get("__name__") == "flagtree._check.questions" and caller.f_back:
+        caller = caller.f_back
+    return caller.f_globals.get("__name__") == _INDUCTOR_HELPERS
 
 
 def _get_default(stock: property, config: Any) -> Any:
@@ -59,6 +63,11 @@ def _get_active(config: Any) -> Any:
     return active
 
 
+@functools.cache
+def _import_wide_offsets() -> Any:
+    return import_module("flagtree.triton_compat.wide_offsets")
+
+
 def _keep_driver(stock: Any) -> Any:
     """Triton asks again after compiling, and would cache a kernel that another backend loaded."""
 
@@ -66,6 +75,9 @@ def _keep_driver(stock: Any) -> Any:
     def run(*arguments: Any, **keywords: Any) -> Any:
         outer, _launch.drivers = _launch.drivers, []
         try:
+            wide_offsets = _import_wide_offsets()
+            if wide_offsets.is_large((*arguments, *keywords.values())):
+                return wide_offsets.run(stock, *arguments, **keywords)
             return stock(*arguments, **keywords)
         finally:
             _launch.drivers = outer

@@ -1,5 +1,6 @@
 #include "Passes/Passes.h"
 #include "flagtree/Dialect/TT/TT.h"
+#include "flagtree/Offsets/Passes.h"
 #include "flagtree/Plugin.h"
 
 namespace flagtree::nvidia {
@@ -9,5 +10,6 @@ namespace flagtree::nvidia {
 
 void flagtree::registerPlugin(mlir::DialectRegistry &registry) {
   tt::registerTTIRDialects(registry);
+  registerOffsetPasses();
   nvidia::registerPasses();
 }
