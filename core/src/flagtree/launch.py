@@ -122,6 +122,9 @@ def describe_like_a_gpu(memory_bytes: int, cores: int) -> dict[str, int]:
 class TileDriver(Driver):
     """What Triton asks of every driver, for one that has no stock driver to inherit it from."""
 
+    #: Launch options that do not change the code, so that an autotuner need not try their values.
+    ignored_options: tuple[str, ...] = ("maxnreg", "num_ctas", "num_stages", "num_warps")
+
     def map_python_to_cpp_type(self, ty: str) -> str:
         return name_cpp_type(ty)
 

@@ -16,7 +16,7 @@ from rich.text import Text
 from flagtree._check import findings
 from flagtree._check.findings import Finding
 from flagtree._tools.command import Tool
-from flagtree._tools.targets import FAILS
+from flagtree._tools.targets import FAILS, SKIPPED
 
 
 def _measure_fullness(finding: Finding) -> float:
@@ -36,7 +36,7 @@ def _summarize(group: list[Finding]) -> list[str]:
     return [worst.kernel, worst.target, verdict, memory, worst.reached or ""]
 
 
-def _render(found: list[Finding], problems: list[str]) -> None:
+def _render(found: list[Finding], problems: list[str], warnings: list[str]) -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     table = Table("kernel", "target", "fits", "on-chip memory", "checked to")
     for column in table.columns:
@@ -45,13 +45,21 @@ def _render(found: list[Finding], problems: list[str]) -> None:
         table.add_row(*map(Text, _summarize(list(group))))
     if found:
         Console(width=None if sys.stdout.isatty() else 200).print(table)
-    notes = [
+    notes = [f"warning: {text}" for text in warnings]
+    notes += [
+        f"note: {each.kernel} on {each.target}: {each.describe_configuration()} does not fit, "
+        f"so autotuning skips it: {each.cause}"
+        for each in found
+        if each.status == SKIPPED
+    ]
+    notes += [
         f"warning: {each.kernel} on {each.target}: {text}"
         for each in found
         for text in each.warnings
     ]
     notes += [
         f"error: {each.kernel} on {each.target}: {each.cause}"
+        + (f"\nwith {each.describe_configuration()}" if each.constants or each.options else "")
         for each in found
         if each.status == FAILS
     ]
@@ -65,7 +73,8 @@ def check(command: Sequence[str], given_targets: Sequence[str], is_json: bool) -
     passed = not problems and all(each.status != FAILS for each in found)
     if is_json:
         report = {"passed": passed, "command_status": outcome.status, "problems": problems}
+        report["warnings"] = outcome.notes
         print(json.dumps(report | {"kernels": list(map(dataclasses.asdict, found))}, indent=2))
     else:
-        _render(found, problems)
+        _render(found, problems, outcome.notes)
     return 0 if passed else 1

@@ -28,6 +28,13 @@ class Finding:
     #: Why it does not fit, beginning with a file and a line.
     cause: str | None = None
     warnings: list[str] = field(default_factory=list)
+    #: Those that the launch gave, such as `num_warps`.
+    options: dict[str, str] = field(default_factory=dict)
+
+    def describe_configuration(self) -> str:
+        return ", ".join(
+            f"{name}={value}" for name, value in (self.constants | self.options).items()
+        )
 
 
 def merge(saved: Iterable[tuple[str, dict[str, Any]]]) -> list[Finding]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +11,9 @@ from typing import Any
 from triton.runtime.errors import OutOfResources
 
 import flagtree
+from flagtree._check import questions
 from flagtree._check.findings import FITS, TOOL, Finding
+from flagtree._environment import name_variable
 from flagtree._tools import folder, targets
 from flagtree._tools.targets import FAILS, SKIPPED
 from flagtree.triton_compat import watching
@@ -34,8 +37,12 @@ def _reaches_far(value: Any) -> bool:
 def _examine(launch: watching.Launch, name: str) -> tuple[Finding, Any]:
     """Also returns the metadata, if the kernel compiles."""
     finding, metadata = Finding(launch.name, launch.place, launch.constants, name), None
+    finding.options = launch.spell_options()
     try:
-        kernel = launch.compile(flagtree.target(name))
+        target = flagtree.target(name)
+        kernel = (
+            launch.kernel if launch.kernel and launch.target == target else launch.compile(target)
+        )
         metadata = kernel.metadata
         assessed = targets.assess(name, kernel)
         finding.reached, finding.warnings = assessed.reached, list(assessed.warnings)
@@ -85,4 +92,9 @@ def _record(launches: Sequence[watching.Launch], arguments: tuple[Any, ...]) -> 
 
 
 def install() -> None:
-    watching.watch_launches(_record)
+    names = targets.get_requested(TOOL)
+    emulated = os.environ.get(name_variable("run", "TARGETS"))
+    # The emulated chip's autotuner has found a configuration that fits, or has tried them all.
+    watching.watch_launches(_record, wants_all=names != [emulated])
+    if not emulated:
+        questions.install()

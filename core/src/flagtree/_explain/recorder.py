@@ -16,9 +16,7 @@ from flagtree.triton_compat.watching import Launch
 
 
 def _describe(launch: Launch, target: str, kernel: Any, error: Exception | None) -> Finding:
-    given = {name: value for name, value in launch.options.items() if name != "debug" or value}
-    options = {name: repr(value) for name, value in sorted(given.items())}
-    finding = Finding(launch.name, launch.place, launch.constants, options, target)
+    finding = Finding(launch.name, launch.place, launch.constants, launch.spell_options(), target)
     if kernel is not None:
         finding.remarks = remarks.read(kernel, launch)
     if error:

@@ -32,6 +32,7 @@ def emulate(chip: str, tunes: bool = False) -> None:
             "FLAGTREE_BACKEND": backend,
             "PYTHONPATH": os.pathsep.join(paths),
             "TORCH_DEVICE_BACKEND_AUTOLOAD": "1",
+            name_variable("run", "TARGETS"): name,
             name_variable("run", "FOLDER"): "" if tunes else str(emulation.packages),
         }
     )

@@ -32,6 +32,7 @@ class Outcome:
     problems: list[str]
     #: What the processes saved.
     found: list[Any]
+    notes: list[Any]
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,12 @@ class Tool:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as path:
             status = self._wait_for(command, names, Path(path), is_json)
             finished, begun = folder.count(Path(path))
-            found = list(folder.load_all(Path(path)))
+            found, notes = list(folder.load_all(Path(path))), folder.load_notes(Path(path))
         problems = [f"the command ended with status {status}"] * bool(status)
         problems += ["the command launched no Triton kernel"] * (not begun)
         if finished < begun:
             problems.append(f"a process ended while a kernel was being {self.participle}")
-        return Outcome(status, problems, found)
+        return Outcome(status, problems, found, notes)
 
     def _wait_for(self, command: Sequence[str], names: list[str], path: Path, is_json: bool) -> int:
         settings = _INDUCTOR_SETTINGS | {

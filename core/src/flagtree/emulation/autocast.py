@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
+from flagtree.emulation import tensors
+
 _KEY = "AutocastPrivateUse1"
 _NARROW = """addbmm addmm addmv baddbmm bmm conv1d conv2d conv3d einsum linear matmul mm mv
 scaled_dot_product_attention"""
@@ -22,7 +24,7 @@ def _run(kind: str, operation: Any, is_wide: bool, *given: Any, **named: Any) ->
 
     def cast(tensor: Any) -> Any:
         is_eligible = tensor.is_floating_point() and tensor.dtype != torch.float64
-        return tensor.to(dtype) if is_eligible and tensor.device.type == kind else tensor
+        return tensor.to(dtype) if is_eligible and tensors.is_on_device(tensor) else tensor
 
     with torch._C._ExcludeDispatchKeyGuard(
         torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, _KEY))

@@ -17,8 +17,8 @@ from flagtree.emulation import generators
 
 #: The host's allocator keeps no such figures, so they are all zero.
 _MEMORY_FIGURES = "max_memory_allocated max_memory_reserved memory_allocated memory_reserved"
-_WITHOUT_EFFECT = """empty_cache init reset_accumulated_memory_stats reset_max_memory_allocated
-reset_peak_memory_stats set_stream synchronize"""
+_WITHOUT_EFFECT = """empty_cache init ipc_collect reset_accumulated_memory_stats
+reset_max_memory_allocated reset_peak_memory_stats set_stream synchronize"""
 
 
 def _always(answer: object) -> Callable[..., Any]:
@@ -47,7 +47,7 @@ class Stream(contextlib.nullcontext[None]):
         (event := event or Event()).record()
         return event
 
-    query = _always(True)
+    is_capturing, query = _always(False), _always(True)
     synchronize = wait_event = wait_stream = _always(None)
 
 
@@ -71,23 +71,31 @@ def _make_submodule(name: str, **members: Any) -> ModuleType:
     return module
 
 
-def make_module(kind: str, describe: Callable[[], Any]) -> ModuleType:
-    def set_device(device: Any) -> None:
-        index = device if isinstance(device, int | None) else torch.device(device).index
-        if (index or 0) > 0:
-            raise RuntimeError(f"flagtree run emulates one device, so there is no {kind}:{index}")
+def require_first(kind: str, device: Any) -> None:
+    index = device if isinstance(device, int | None) else torch.device(device).index
+    if (index or 0) > 0:
+        raise RuntimeError(f"flagtree run emulates one device, so there is no {kind}:{index}")
+
+
+def make_module(name: str, kind: str, describe: Callable[[], Any]) -> ModuleType:
+    """`torch.NAME`, for a device that programs know as `kind`."""
+    set_device = functools.partial(require_first, kind)
 
     class device(contextlib.nullcontext[None]):
         def __init__(self, place: Any) -> None:
-            super().__init__(set_device(place))  # type: ignore[func-returns-value]
+            super().__init__(set_device(place))
+
+    class device_of(contextlib.nullcontext[None]):
+        def __init__(self, tensor: Any) -> None:
+            super().__init__()
 
     # torch does not know the device's name yet.
     place = property(lambda stream: torch.device(kind, 0))
     stream = type("Stream", (Stream,), {f"{kind}_stream": 0, "device": place})
     random = generators.default
     amp = {
-        name: functools.partial(getattr(torch.amp, name), device_type=kind)
-        for name in ("autocast", "custom_bwd", "custom_fwd")
+        each: functools.partial(getattr(torch.amp, each), device_type=kind)
+        for each in ("autocast", "custom_bwd", "custom_fwd")
     }
     members = {
         **dict.fromkeys(_MEMORY_FIGURES.split(), _always(0)),
@@ -100,22 +108,25 @@ def make_module(kind: str, describe: Callable[[], Any]) -> ModuleType:
         **dict.fromkeys(("device", "_DeviceGuard"), device),
         "Event": Event,
         "Stream": stream,
-        "amp": _make_submodule(f"torch.{kind}.amp", **amp),
+        "amp": _make_submodule(f"torch.{name}.amp", **amp),
         "current_device": _always(0),
         "default_generators": (random,),
         "device_count": _always(1),
+        "device_of": device_of,
         "get_amp_supported_dtype": _always([torch.float16, torch.bfloat16, torch.float32]),
         "get_device_name": lambda device=None: describe().name,
         "get_device_properties": lambda device=None: describe(),
         "get_rng_state": lambda device=None: random.get_state(),
+        "get_rng_state_all": lambda: [random.get_state()],
         "initial_seed": random.initial_seed,
         "mem_get_info": lambda device=None: (describe().total_memory,) * 2,
         "memory_stats": lambda device=None: collections.defaultdict(int),
         "set_device": set_device,
         "set_rng_state": lambda state, device=None: random.set_state(state),
+        "set_rng_state_all": lambda states: random.set_state(states[0]),
         "stream": lambda stream: contextlib.nullcontext(),
     }
-    return _make_submodule(f"torch.{kind}", **members)
+    return _make_submodule(f"torch.{name}", **members)
 
 
 def serve_accelerator(module: ModuleType) -> None:

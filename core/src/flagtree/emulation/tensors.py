@@ -12,7 +12,7 @@ import torch
 
 from flagtree.emulation import generators
 
-_KEY = "PrivateUse1"
+KEY = "PrivateUse1"
 _CPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
 _HOST = torch.device("cpu")
 #: These only change a tensor's description, which the CPU's kernels do for any device.
@@ -24,8 +24,14 @@ view_as_complex.default view_as_real.default"""
 _SLACK_BYTES, _LARGE_BYTES = 256 << 10, 32 << 20
 #: torch forgets what a library has registered when that is collected.
 _libraries: list[Any] = []
-_device: Any
+_device: Any = None
 _describe_memory = torch._C._construct_storage_from_data_pointer
+#: Programs may be shown another.
+get_device = torch._C.TensorBase.device.__get__
+
+
+def is_on_device(tensor: Any) -> bool:
+    return bool(get_device(tensor) == _device)
 
 
 def _wrap_storage(host: Any) -> Any:
@@ -53,7 +59,7 @@ def _to_device(host: Any) -> Any:
 
 
 def _to_host(tensor: Any) -> Any:
-    if tensor.device != _device:
+    if not is_on_device(tensor):
         return tensor
     layout = tensor.storage_offset(), tensor.shape, tensor.stride()
     storage = tensor.untyped_storage()
@@ -64,6 +70,15 @@ def _to_host(tensor: Any) -> Any:
     torch._C._set_conj(host, tensor.is_conj())
     torch._C._set_neg(host, tensor.is_neg())
     return host
+
+
+def send_to_kernel(name: str, tensor: Any) -> Any:
+    """A tensor of the host's for the argument `name`. A device reaches only some of those."""
+    with torch._C.DisableTorchFunction():
+        is_pinned = hasattr(tensor.untyped_storage(), "was_pinned")
+        if _device and not (is_on_device(tensor) or is_pinned or tensor.numel() == 0):
+            raise ValueError(f"the argument {name} cannot be accessed from Triton (cpu tensor?)")
+        return _to_host(tensor.detach())
 
 
 @functools.cache
@@ -146,19 +161,17 @@ def install(kind: str) -> None:
     _device = torch.device(kind, 0)
     everything, aten = (torch.library.Library(name, "IMPL") for name in ("_", "aten"))
     _libraries.extend((everything, aten))
-    everything.fallback(_run_on_host, _KEY)
+    everything.fallback(_run_on_host, KEY)
     for name in _VIEWS.split():
         view = functools.reduce(getattr, name.split("."), torch.ops.aten)
-        aten.impl(view, functools.partial(view.redispatch, _CPU), _KEY)
-    aten.impl("_copy_from", _copy, _KEY)
+        aten.impl(view, functools.partial(view.redispatch, _CPU), KEY)
+    aten.impl("_copy_from", _copy, KEY)
     # torch would resolve such a view with a copy, and so call itself without end.
     for key in ("Conjugate", "Negative"):
         aten.impl("_copy_from", torch.library.fallthrough_kernel, key)
-    aten.impl("_copy_from_and_resize", _copy_and_resize, _KEY)
-    aten.impl("record_stream", lambda tensor, stream: None, _KEY)
+    aten.impl("_copy_from_and_resize", _copy_and_resize, KEY)
+    aten.impl("record_stream", lambda tensor, stream: None, KEY)
     # For another device than its own, torch would call kernels that only a vendor has.
     for name in ("convolution", "convolution_backward"):
-        aten.impl(
-            name, functools.partial(_run_on_host, getattr(torch.ops.aten, name).default), _KEY
-        )
+        aten.impl(name, functools.partial(_run_on_host, getattr(torch.ops.aten, name).default), KEY)
     torch.UntypedStorage.__new__ = functools.partial(_make_storage, torch.UntypedStorage.__new__)

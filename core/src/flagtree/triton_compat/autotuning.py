@@ -1,4 +1,8 @@
-"""For a driver that `tunes_quickly`: compiles in threads, and times clear losers briefly."""
+"""Makes autotuners faster.
+
+Configurations that differ only in a driver's `ignored_options` are compiled and timed once. For a
+driver that `tunes_quickly`, they are compiled in threads, and clear losers are timed briefly.
+"""
 
 from __future__ import annotations
 
@@ -83,18 +87,35 @@ def _run_heats(tuner: Any, configs: list[Any], time: Callable[[Any], Any]) -> di
     }
 
 
+def _identify(tuner: Any, config: Any) -> str:
+    """What tells a configuration from others. A kernel may take an option as an argument too."""
+    ignored = set(getattr(driver.active, "ignored_options", ())).difference(tuner.arg_names)
+    settings = {name: value for name, value in config.all_kwargs().items() if name not in ignored}
+    return repr((sorted(settings.items()), config.pre_hook)) if ignored else str(id(config))
+
+
 def _bench(stock: Any, tuner: Any, /, *arguments: Any, config: Any, **keywords: Any) -> Any:
     def time(config: Any) -> Any:
         return stock(tuner, *arguments, config=config, **keywords)
 
-    if (configs := vars(tuner).pop("flagtree_entrants", None)) is not None:
-        tuner.flagtree_timings = {}
+    if (entrants := vars(tuner).pop("flagtree_entrants", None)) is not None:
+        firsts: dict[str, Any] = {}
+        likes = {each: firsts.setdefault(_identify(tuner, each), each) for each in entrants}
+        configs, timings = list(firsts.values()), {}
         if len(configs) > 1 and getattr(driver.active, "tunes_quickly", False):
             _compile_configs(tuner, configs, arguments, keywords)
-            tuner.flagtree_timings = _run_heats(tuner, configs, time)
-    return vars(tuner).get("flagtree_timings", {}).pop(config, None) or time(config)
+            timings = _run_heats(tuner, configs, time)
+        tuner.flagtree_round = likes, timings
+    likes, timings = vars(tuner).get("flagtree_round", ({}, {}))
+    # Of equal timings, Triton takes the first.
+    if (first := likes.pop(config, None)) is None:
+        return time(config)
+    if first not in timings:
+        timings[first] = time(first)
+    return timings[first]
 
 
+@functools.cache
 def install() -> None:
     wrap(autotuner.Autotuner, "prune_configs", _prune_configs)
     wrap(autotuner.Autotuner, "_bench", _bench)

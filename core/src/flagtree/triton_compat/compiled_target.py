@@ -5,6 +5,8 @@ Otherwise a kernel compiled for another chip takes this machine's branches, and 
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from contextvars import ContextVar
 from types import SimpleNamespace
 from typing import Any
@@ -16,6 +18,7 @@ from triton.runtime import driver
 from flagtree.triton_compat.wrapping import wrap
 
 _target: ContextVar[object] = ContextVar("target", default=None)
+_reported: ContextVar[object] = ContextVar("reported", default=None)
 
 
 class _Drivers:
@@ -26,11 +29,21 @@ class _Drivers:
 
 
 def _make_ir(stock: Any, source: Any, target: object, *rest: Any, **named: Any) -> Any:
-    token = _target.set(target)
+    token = _target.set(_reported.get() or target)
     try:
         return stock(source, target, *rest, **named)
     finally:
         _target.reset(token)
+
+
+@contextlib.contextmanager
+def reporting(target: object) -> Iterator[None]:
+    """Kernels take the branches of `target`, whatever they are compiled for."""
+    token = _reported.set(target)
+    try:
+        yield
+    finally:
+        _reported.reset(token)
 
 
 def install() -> None:

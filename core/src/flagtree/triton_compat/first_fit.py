@@ -7,7 +7,7 @@ from typing import Any
 
 from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime import autotuner
-from triton.runtime.errors import OutOfResources
+from triton.runtime.errors import OutOfResources, PTXASError
 
 from flagtree.triton_compat.wrapping import wrap
 
@@ -24,8 +24,10 @@ def _bench(stock: Any, tuner: Any, /, *arguments: Any, config: Any, **keywords: 
     if config.pre_hook:
         config.pre_hook(tuner.nargs | keywords)
     try:
-        tuner.fn.run(*arguments, **keywords | {"warmup": True})
-    except (CompileTimeAssertionFailure, OutOfResources):
+        kernel = tuner.fn.run(*arguments, **keywords | {"warmup": True})
+        # Triton compares a kernel with a GPU's limits only when it loads it.
+        getattr(kernel, "run", None)
+    except (CompileTimeAssertionFailure, OutOfResources, PTXASError):
         return [math.inf] * 3
     tuner.flagtree_has_fit = True
     return [1.0] * 3

@@ -40,6 +40,8 @@ class Launch:
     named: dict[str, Any] = field(default_factory=dict)
     #: Whether `options` are all those of `target`, which has seen the arguments.
     is_specialized: bool = False
+    #: What the active backend has compiled.
+    kernel: Any = None
 
     @property
     def name(self) -> str:
@@ -57,6 +59,10 @@ class Launch:
     def constants(self) -> dict[str, str]:
         names, constants = self.source.fn.arg_names, self.source.constants
         return {names[path[0]]: repr(value) for path, value in constants.items() if len(path) == 1}
+
+    def spell_options(self) -> dict[str, str]:
+        given = {name: value for name, value in self.options.items() if name != "debug" or value}
+        return {name: repr(value) for name, value in sorted(given.items())}
 
     def list_lines(self) -> dict[str, set[int]]:
         """By file, the kernel's first: its lines, and those of the functions that it may call."""
@@ -114,9 +120,13 @@ class Launch:
 Watcher = Callable[[Sequence[Launch], tuple[Any, ...]], None]
 
 _watchers: list[Watcher] = []
+#: Whether a watcher wants configurations that the active backend's autotuner has not tried.
+_wants_all = False
 _running: ContextVar[Launch | None] = ContextVar("running", default=None)
 #: While set, it takes the launches.
 _candidates: ContextVar[dict[str, Launch] | None] = ContextVar("candidates", default=None)
+#: While set, launches are only described, and the active backend compiles nothing.
+_is_listing: ContextVar[bool] = ContextVar("is_listing", default=False)
 
 
 def _find_line(function: Any, number: int) -> str:
@@ -165,7 +175,7 @@ def _run_kernel(stock: Any, function: Any, /, *values: Any, **named: Any) -> Any
     token = _running.set(launch)
     try:
         if isinstance(kernel := stock(function, *values, **named), compiler.CompiledKernel):
-            launch.source, launch.target = kernel.src, kernel.metadata.target
+            launch.source, launch.target, launch.kernel = kernel.src, kernel.metadata.target, kernel
             # A warm-up is only a launch if the program goes on to load its kernel.
             if named["warmup"] and _candidates.get() is None and kernel.module is None:
                 kernel.flagtree_warmup = [launch], arguments
@@ -186,6 +196,8 @@ def _compile(
     # Other chips may take a kernel that this one refuses.
     if launch := _running.get():
         launch.source = function.ASTSource(function, types, constants, attrs)
+    if _is_listing.get():
+        return None
     return stock(function, key, types, device, constants, options, attrs, warmup)
 
 
@@ -205,9 +217,11 @@ def _record_functions() -> None:
 
 def _warm_up_configs(tuner: Any, values: Any, named: dict[str, Any]) -> None:
     tuner.nargs = dict(zip(tuner.arg_names, values, strict=False))
-    for config in tuner.prune_configs(named):
+    configs, token = tuner.prune_configs(named), _is_listing.set(True)
+    for config in configs:
         with contextlib.suppress(Exception):
             tuner.fn.run(*values, **named | {"warmup": True}, **config.all_kwargs())
+    _is_listing.reset(token)
     tuner.nargs = None
 
 
@@ -227,10 +241,11 @@ def _run_tuner(stock: Any, self: Any, /, *values: Any, **named: Any) -> Any:
     try:
         return stock(self, *values, **named)
     finally:
-        # A choice that Triton remembers hides the configurations that another chip may take.
-        if len(candidates) == 1 and len(self.configs) > 1:
-            (key,) = candidates
-            if key in groups and len(self.cache) == choices:
+        # Another chip may take a configuration that has not run: Triton may remember its choice,
+        # or the active backend may ignore the difference.
+        if _wants_all and 0 < len(candidates) < len(self.configs):
+            key, *others = candidates
+            if key in groups and not others and len(self.cache) == choices:
                 candidates = {
                     name: _replace_call(each, values, named | each.named)
                     for name, each in groups[key].items()
@@ -251,7 +266,8 @@ def _run_tuner(stock: Any, self: Any, /, *values: Any, **named: Any) -> Any:
 def _load(stock: Any, kernel: Any) -> None:
     # torch.compile, and others that launch a compiled kernel, never call `run`.
     warmup = vars(kernel).pop("flagtree_warmup", None)
-    if kernel.module is None and not _running.get() and hasattr(kernel.src, "fn"):
+    is_seen = _running.get() or _candidates.get() is not None
+    if kernel.module is None and not is_seen and hasattr(kernel.src, "fn"):
         if kernel.src.fn.fn is None:
             raise BackendError(
                 f"{kernel.name} came from a worker of torch.compile without its source, "
@@ -278,6 +294,8 @@ def install() -> None:
     wrap(compiler.CompiledKernel, "_init_handles", _load)
 
 
-def watch_launches(watcher: Watcher) -> None:
+def watch_launches(watcher: Watcher, wants_all: bool = True) -> None:
+    global _wants_all
+    _wants_all |= wants_all
     install()
     _watchers.append(watcher)

@@ -35,8 +35,10 @@ def _describe(device: object) -> dict[str, int]:
 
 class CpuDriver(HostDriver):
     utils = launch.Utils(_native.Kernel, _describe)
+    tunes_quickly = True
 
     def __init__(self) -> None:
+        launching.extend()
         launching.dispatch_natively(CpuDriver, _native.make_dispatcher)
 
     @staticmethod

@@ -12,13 +12,15 @@ INTERFACE_VERSION = (1, 2)
 
 def load() -> Plugin:
     from flagtree.plugin import Plugin
-    from flagtree_nvidia import chips, compiler, conformance, driver
+    from flagtree_nvidia import chips, compiler, conformance, driver, emulated_driver, emulation
 
+    is_emulated = bool(emulation.get_capability())
     return Plugin(
         compiler=compiler.NvidiaBackend,
-        driver=driver.NvidiaDriver,
-        probe=driver.probe,
+        driver=emulated_driver.EmulatedDriver if is_emulated else driver.NvidiaDriver,
+        probe=emulated_driver.probe if is_emulated else driver.probe,
         target=chips.target,
         assess=chips.assess,
         conformance_exclusions=conformance.list_exclusions(),
+        emulate=emulation.describe,
     )

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from flagtree import CompileError, triton_compat
-from flagtree.compiler import digest_code, drop_foreign_options
-from flagtree_nvidia import _native, passes, stock_backend, variants, weighing
+from flagtree.compiler import digest_code, drop_foreign_options, run_passes
+from flagtree_nvidia import _native, emulation, passes, stock_backend, variants, weighing
 from flagtree_nvidia.builds import Build
 from flagtree_nvidia.options import PASSES, SPEEDUPS, NvidiaOptions, read_disabled
 
@@ -29,7 +29,9 @@ class NvidiaBackend(_StockBackend):  # type: ignore[misc]
     def hash(self) -> str:
         # Stock's method keeps its instance alive, and this one holds modules.
         stock = _StockBackend(self.target).hash()
-        return f"{stock}-{digest_code('flagtree_nvidia', _native.__name__)}"
+        code = digest_code("flagtree_nvidia", _native.__name__)
+        # An autotuner's stored choices are keyed by this, and emulated ones mean nothing.
+        return f"{stock}-{code}-{emulation.get_capability()}"
 
     def parse_options(self, options: dict[str, Any]) -> NvidiaOptions:
         drop_foreign_options(options, NvidiaOptions.__dataclass_fields__)
@@ -64,12 +66,14 @@ class NvidiaBackend(_StockBackend):  # type: ignore[misc]
             module = _StockBackend.make_ttir(module, metadata, options, capability)
         else:
             module = triton_compat.simplify_ttir(module, capability >= passes.HOPPER)
+            module = _widen_offsets(module, metadata)
         build = _choose_build(Build(self.target, module, str(module), options, capability))
         if build is None:
             return module
         self._build = build
         metadata["launch_plan"] = passes.make_plan(build.facts)
-        metadata["remarks"] = [*build.facts.get("remarks", ()), *build.notes]
+        earlier = metadata.get("remarks", ())
+        metadata["remarks"] = [*earlier, *build.facts.get("remarks", ()), *build.notes]
         # Later stages change some of the options that the metadata repeats.
         metadata["launch_options"] = vars(options)
         metadata.update(num_warps=build.options.num_warps, num_stages=build.options.num_stages)
@@ -108,6 +112,18 @@ class NvidiaBackend(_StockBackend):  # type: ignore[misc]
         cubin = known or super().make_cubin(ptx, metadata, *settings)
         metadata["remarks"] = [*metadata.get("remarks", ()), _describe_resources(cubin)]
         return cubin
+
+
+def _widen_offsets(module: Any, metadata: dict[str, Any]) -> Any:
+    """Core marks the arguments only for a launch with a large tensor."""
+    if "tt.flagtree_argument" not in (text := str(module)):
+        return module
+    try:
+        text = run_passes(_native.run_passes, text, "flagtree-widen-offsets", metadata)
+    except CompileError as error:
+        _log.warning("flagtree: 32-bit offsets into a large tensor are not checked: %s", error)
+        return module
+    return triton_compat.parse_ttir(text, like=module)
 
 
 def _choose_build(build: Build) -> Build | None:

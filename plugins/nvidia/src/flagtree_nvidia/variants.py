@@ -11,7 +11,7 @@ from typing import Any
 from triton.runtime.errors import PTXASError
 
 from flagtree.triton_compat import launching
-from flagtree_nvidia import _native, chips
+from flagtree_nvidia import _native, chips, emulation
 from flagtree_nvidia.options import CONDITIONAL_PASSES, SPEEDUPS
 
 #: Past this many, a launch takes the best that it may, or one last variant that assumes nothing.
@@ -50,7 +50,7 @@ def compile_to_fit(
     if options.get("argument_divisors") is None:
         return compile_kernel(source, options=options, **rest)
     plain = (*options["disabled_passes"], *SPEEDUPS)
-    if device is None:
+    if device is None or emulation.get_capability():
         limit = chips.CAPABILITIES[rest["target"].arch] << 10
     else:
         # In a thread of AsyncCompileMode, another backend may be active by now.
