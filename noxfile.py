@@ -20,6 +20,7 @@ from nox_sessions import (  # noqa: F401
     distributions,
     fuzzing,
     linting,
+    nvidia_libraries,
     outside_suites,
     testing,
 )

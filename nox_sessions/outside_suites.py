@@ -13,6 +13,7 @@ from nox_sessions.environment import (
 )
 
 OUTSIDE = ROOT / "tests/outside"
+NEWEST_TRITON = "3.9.0"
 OUTSIDE_BACKEND = os.environ.get("FLAGTREE_BACKEND", "").strip().lower() or "cpu"
 
 
@@ -45,6 +46,35 @@ def run_outside_suite(
         "pytest", "-q", "-p", "no:cacheprovider", "-c", os.devnull,
         "--rootdir", checkout_path, "--confcutdir", checkout_path, *arguments, *extra,
         env={"FLAGTREE_BACKEND": OUTSIDE_BACKEND, "PYTHONPATH": paths, **environment},
+    )  # fmt: skip
+
+
+def spell_pytest(chip: str) -> tuple[str, ...]:
+    return (
+        "flagtree", "run", "--as", chip, "--",
+        "pytest", "-q", "-c", os.devnull, "-p", "no:cacheprovider", "-p", "outside_suite",
+    )  # fmt: skip
+
+
+def run_emulated(
+    chip: str,
+    session: nox.Session,
+    *arguments: str | Path,
+    source: str = ".",
+    kernels: str = "",
+    **environment: str,
+) -> None:
+    """Also imports each kernel file under `kernels`, a folder within `source`."""
+    checkout = find_checkout(session)
+    session.chdir(checkout)
+    paths = OUTSIDE, checkout / source, checkout
+    environment |= {"PYTHONPATH": os.pathsep.join(map(str, paths))}
+    if kernels:
+        environment["FLAGTREE_KERNEL_FOLDER"] = str(checkout / source / kernels)
+    session.run(
+        *spell_pytest(chip), "-n", "auto", "--rootdir", checkout, "-p", "unbuilt_checkout",
+        "--continue-on-collection-errors", *[OUTSIDE / "kernel_files.py"] * bool(kernels),
+        *arguments, *session.posargs[1:], env=environment,
     )  # fmt: skip
 
 

@@ -1,4 +1,4 @@
-"""`flagtree run --as`: an unmodified program for an NPU, on a machine without one."""
+"""`flagtree run --as`: an unmodified program for an NPU or a GPU, on a machine without one."""
 
 import json
 import sys
@@ -92,6 +92,55 @@ def test_streams_threads_and_children():
     subprocess.run([sys.executable, "-c", child], check=True)
 """
 
+CUDA = """
+import ctypes, importlib, subprocess, sys
+import pytest
+
+def test_the_device_is_described():
+    assert torch.cuda.is_available() and torch.cuda.get_device_capability() == (8, 6)
+    driver = triton.runtime.driver.active
+    assert driver.get_current_target().arch == 86
+    assert driver.utils.get_device_properties(0)["max_shared_mem"] == 99 << 10
+    with pytest.raises(NotImplementedError, match="does not emulate torch.cuda.CUDAGraph"):
+        torch.cuda.CUDAGraph()
+
+def test_tensors_say_cuda():
+    x = torch.randn(4, 4, device="cuda", requires_grad=True)
+    with torch.autocast("cuda", torch.bfloat16):
+        y = x @ torch.eye(4).cuda()
+    y.sum().backward()
+    assert y.dtype == torch.bfloat16 and x.grad.is_cuda and str(x.grad.device) == "cuda:0"
+    assert torch.equal(x.grad.cpu(), torch.ones(4, 4))
+
+def test_kernels_are_compiled_for_the_chip_and_run():
+    assert "sm_86" in check_add("cuda").asm["ptx"]
+    with pytest.raises(ValueError, match="cannot be accessed"):
+        check_add("cpu")
+
+@triton.jit
+def square(x_ptr, SIZE: tl.constexpr):
+    pointers = x_ptr + tl.arange(0, SIZE)[:, None] * SIZE + tl.arange(0, SIZE)[None, :]
+    tl.store(pointers, tl.dot(tl.load(pointers), tl.load(pointers + SIZE * SIZE)))
+
+def test_a_kernel_must_fit_the_chip():
+    with pytest.raises(triton.OutOfResources, match="shared memory"):
+        square[(1,)](torch.ones(2, 128, 128, device="cuda"), 128, num_warps=8)
+
+def test_nvml_finds_the_device():
+    library, count = ctypes.CDLL("libnvidia-ml.so.1"), ctypes.c_uint()
+    assert library.nvmlDeviceGetCount_v2(ctypes.byref(count)) == 0 and count.value == 1
+    assert ctypes.CDLL(None).abs(-3) == 3
+
+def test_an_extension_that_needs_cuda_refuses_calls(tmp_path, monkeypatch):
+    (tmp_path / "empty.c").write_text("int unused;")
+    for name, needs in ("libcudart_none.so", []), ("operators.so", ["-L.", "-lcudart_none"]):
+        command = ["gcc", "-shared", "-Wl,--no-as-needed", "empty.c", *needs, "-o", name]
+        subprocess.run(command, cwd=tmp_path, check=True)
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(NotImplementedError, match="does not emulate operators.add"):
+        importlib.import_module("operators").add(1, 2)
+"""
+
 TUNED = """
 @triton.autotune([triton.Config({"BLOCK": size}) for size in (8, 64, 128)], [])
 @triton.jit
@@ -121,6 +170,18 @@ def test_torch_sees_the_device(write):
     tests = "-m", "pytest", "-q", "-p", "no:cacheprovider", write(TORCH, name="test_torch.py")
     output = flagtree("run", "--as", " Ascend:910b3 ", "--", sys.executable, *tests)
     assert "11 passed" in output and output.count("flagtree: emulating") == 1
+
+
+def test_torch_sees_a_gpu(write):
+    file = write(ADD_KERNEL, CUDA, name="test_cuda.py")
+    tests = "-m", "pytest", "-q", "-p", "no:cacheprovider", file
+    assert "6 passed" in flagtree("run", "--as", "nvidia:sm86", "--", sys.executable, *tests)
+
+
+def test_check_warns_of_questions_about_the_device(write):
+    program = write(ADD_KERNEL, "torch.cuda.is_available(), check_add()")
+    output = flagtree("check", "--target", "nvidia:sm86", "--", sys.executable, program)
+    assert f"warning: {program}:17: the program uses torch.cuda.is_available" in output
 
 
 def test_kernels_run_and_take_only_the_devices_tensors(write):

@@ -7,10 +7,10 @@ file(GLOB compiler CONFIGURE_DEPENDS lib/Passes/*.cpp lib/Emit/*.cpp lib/Support
 flagtree_add_plugin(flagtree_cpu TILE_IR
   PASSES lib/Passes/Passes.td
   COMPILER ${compiler}
-  MODULE lib/Module.cpp lib/Codegen.cpp)
+  MODULE lib/Module.cpp lib/Codegen.cpp lib/SanitizerModule.cpp)
 
 # What kernels call while they run. The compiler asks it which functions exist.
-file(GLOB runtime CONFIGURE_DEPENDS lib/Runtime/*.cpp)
+file(GLOB runtime CONFIGURE_DEPENDS lib/Runtime/*.cpp lib/Sanitizer/*.cpp)
 add_library(Runtime STATIC ${runtime})
 target_include_directories(Runtime PRIVATE lib)
 target_compile_options(Runtime PRIVATE -O3)

@@ -71,9 +71,9 @@ def test_native_modules_stand_alone(dist, plugin, tmp_path):
     def inspect(*command):
         return subprocess.check_output([*command, module], text=True)
 
-    assert inspect("nm", "-D", "--defined-only", "--format=just-symbols").split() == [
-        "PyInit__native"
-    ]
+    for_gdb = ["__jit_debug_descriptor", "__jit_debug_register_code"] * (plugin == "cpu")
+    exported = inspect("nm", "-D", "--defined-only", "--format=just-symbols").split()
+    assert sorted(exported) == ["PyInit__native", *for_gdb]
     headers = inspect("objdump", "-p")
     needed = set(re.findall(r"NEEDED\s+(\S+)", headers))
     assert {name for name in needed if not name.startswith("ld-linux")} <= SYSTEM_LIBRARIES

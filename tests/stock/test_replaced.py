@@ -28,6 +28,8 @@ def test_the_list_is_what_changes_in_triton(tmp_path):
 def test_the_list_has_each_wrapped_method():
     """Also those that the survey's launch does not reach."""
     paths = [*ROOT.glob("core/src/**/*.py"), *ROOT.glob("plugins/*/src/**/*.py")]
+    # Emulation changes torch, and nothing of Triton's.
+    paths = [path for path in paths if "/emulat" not in path.relative_to(ROOT).as_posix()]
     call = re.compile(r'\b(?:wrap|setattr)\(\s*[\w.]+,\s*"(\w+)"')
     wrapped = {name for path in paths for name in call.findall(path.read_text())}
     assert wrapped and wrapped <= {name.rpartition(".")[2] for name in stock_code.list_replaced()}

@@ -1,5 +1,6 @@
-/* Triton and other plugins bring other LLVMs into the same process. */
+/* Triton and other plugins bring other LLVMs into the same process. gdb
+   finds a plugin's generated code through the second pattern. */
 {
-  global: PyInit_*;
+  global: PyInit_*; __jit_debug_*;
   local: *;
 };

@@ -32,7 +32,7 @@ def _emulate(arguments: argparse.Namespace) -> None:
     from flagtree._run.command import emulate
 
     if arguments.chip is not None:
-        emulate(arguments.chip)
+        emulate(arguments.chip, getattr(arguments, "autotune", False))
 
 
 def _run_check(arguments: argparse.Namespace) -> int:
@@ -51,6 +51,13 @@ def _run_explain(arguments: argparse.Namespace) -> int:
     return explain(arguments.command, arguments.target, arguments.json)
 
 
+def _run_sanitize(arguments: argparse.Namespace) -> int:
+    from flagtree._sanitize.command import sanitize
+
+    _emulate(arguments)
+    return sanitize(arguments.command, arguments.nan, arguments.autotune, arguments.json)
+
+
 def _run_selftest(arguments: argparse.Namespace) -> int:
     from flagtree._selftest.command import selftest
 
@@ -64,14 +71,11 @@ def _run_new(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _add_tool_arguments(tool: argparse.ArgumentParser) -> None:
+def _add_tool_arguments(tool: argparse.ArgumentParser, has_targets: bool = True) -> None:
     tool.add_argument("--as", dest="chip", metavar="T", help="emulate this chip, as `run` does")
-    tool.add_argument(
-        "--target",
-        action="append",
-        metavar="T[,T]",
-        help="such as ascend:910B2,nvidia:sm90,rpu",
-    )
+    if has_targets:
+        examples = "such as ascend:910B2,nvidia:sm90,rpu"
+        tool.add_argument("--target", action="append", metavar="T[,T]", help=examples)
     tool.add_argument("--json", action="store_true", help="print the report as JSON")
     tool.add_argument("command", nargs="+", metavar="COMMAND")
 
@@ -116,6 +120,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     run.add_argument("--autotune", action="store_true", help="run all of an autotuner's choices")
     run.add_argument("command", nargs="+", metavar="COMMAND")
     run.set_defaults(run=_run_as)
+
+    sanitize = commands.add_parser(
+        "sanitize",
+        help="run a command, and report its kernels' races and accesses out of bounds",
+        usage="%(prog)s [--as T] [--nan] [--autotune] [--json] -- COMMAND",
+        epilog="The exit status is 1 on an error, if the command fails, or if no kernel is seen.",
+    )
+    sanitize.add_argument("--nan", action="store_true", help="find where NaNs and infinities arise")
+    sanitize.add_argument("--autotune", action="store_true", help="as for `run`")
+    _add_tool_arguments(sanitize, has_targets=False)
+    sanitize.set_defaults(run=_run_sanitize)
 
     selftest = commands.add_parser(
         "selftest",

@@ -3,7 +3,7 @@
 import os
 
 #: Those that wrap a command. See `flagtree._tools`.
-_TOOLS = ("run", "check", "explain")
+_TOOLS = ("run", "sanitize", "check", "explain")
 
 
 def requested_backend() -> str:

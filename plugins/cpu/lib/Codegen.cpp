@@ -1,8 +1,11 @@
 #include "Codegen.h"
+#include "Passes/Passes.h"
+#include "Runtime/KernelABI.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/AsmParser/Parser.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
@@ -43,6 +46,25 @@ createMachine(const std::string &processor) {
       triple, model, "", TargetOptions(), Reloc::PIC_));
 }
 
+/// Profilers show symbols, so the code moves to functions with the kernel's
+/// name. The suffix keeps those apart from the C library's.
+static void nameAfterKernel(Module &module, StringRef name) {
+  Function *body = module.getFunction(flagtree::cpu::kKernelSymbol);
+  for (Function &function : module)
+    if (!function.isDeclaration())
+      function.setName(name + ".triton");
+  body->setLinkage(GlobalValue::InternalLinkage);
+  Function *entry =
+      Function::Create(body->getFunctionType(), GlobalValue::ExternalLinkage,
+                       flagtree::cpu::kKernelSymbol, module);
+  entry->setDoesNotThrow();
+  IRBuilder<> b(BasicBlock::Create(module.getContext(), "", entry));
+  CallInst *call = b.CreateCall(
+      body, SmallVector<Value *>(make_pointer_range(entry->args())));
+  call->setTailCall();
+  b.CreateRet(call);
+}
+
 std::string flagtree::cpu::translateToLLVMIR(mlir::ModuleOp source,
                                              const std::string &processor) {
   std::unique_ptr<TargetMachine> machine = createMachine(processor);
@@ -70,14 +92,17 @@ std::string flagtree::cpu::translateToLLVMIR(mlir::ModuleOp source,
   ModulePassManager passes;
   cantFail(builder.parsePassPipeline(passes, kPipeline));
   passes.run(*module, modules);
+  if (auto name = source->getAttrOfType<mlir::StringAttr>(kKernelNameAttr))
+    nameAfterKernel(*module, name);
 
   std::string text;
   raw_string_ostream(text) << *module;
   return text;
 }
 
-std::string flagtree::cpu::compileToObject(const std::string &llvmIR,
-                                           const std::string &processor) {
+std::string flagtree::cpu::generateCode(const std::string &llvmIR,
+                                        const std::string &processor,
+                                        bool asAssembly) {
   std::unique_ptr<TargetMachine> machine = createMachine(processor);
   LLVMContext context;
   SMDiagnostic diagnostic;
@@ -94,7 +119,8 @@ std::string flagtree::cpu::compileToObject(const std::string &llvmIR,
   raw_svector_ostream stream(object);
   legacy::PassManager passes;
   machine->addPassesToEmitFile(passes, stream, nullptr,
-                               CodeGenFileType::ObjectFile);
+                               asAssembly ? CodeGenFileType::AssemblyFile
+                                          : CodeGenFileType::ObjectFile);
   passes.run(*module);
   return std::string(object);
 }

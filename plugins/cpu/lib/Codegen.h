@@ -16,8 +16,9 @@ namespace flagtree::cpu {
 std::string translateToLLVMIR(mlir::ModuleOp module,
                               const std::string &processor);
 
-std::string compileToObject(const std::string &llvmIR,
-                            const std::string &processor);
+/// An object file, or the same code as assembly.
+std::string generateCode(const std::string &llvmIR,
+                         const std::string &processor, bool asAssembly);
 
 } // namespace flagtree::cpu
 

@@ -4,6 +4,8 @@
 #include "Passes/Passes.h"
 #include "Runtime/Kernel.h"
 #include "Runtime/Threads.h"
+#include "Sanitizer/Monitor.h"
+#include "SanitizerModule.h"
 #include "flagtree/Python/Compiler.h"
 #include "flagtree/Python/Dispatcher.h"
 
@@ -14,6 +16,18 @@
 using namespace flagtree;
 using namespace flagtree::cpu;
 namespace py = pybind11;
+
+/// While `torch.profiler` records, a range that has begun. Otherwise null.
+static py::object enterProfiler(const std::string &name) {
+  static py::handle module = intern("torch.autograd.profiler"),
+                    flag = intern("_is_profiler_enabled");
+  py::handle profiler = PyDict_GetItem(PyImport_GetModuleDict(), module.ptr());
+  if (!profiler || py::getattr(profiler, flag, py::none()).ptr() != Py_True)
+    return {};
+  py::object range = profiler.attr("record_function")(name);
+  range.attr("__enter__")();
+  return range;
+}
 
 namespace {
 class CpuLauncher : public Launcher {
@@ -38,11 +52,16 @@ private:
         uint64_t(INT64_MAX) / launch.grid[2])
       throw py::value_error("the grid must have fewer than 2**63 programs");
     const auto &kernel = launch.function.cast<const Kernel &>();
+    // The host has no streams, so a sanitized kernel's monitor takes that
+    // place.
+    Observer *observer =
+        kernel.needsObserver() ? &launch.stream.cast<Monitor &>() : nullptr;
+    py::object range = enterProfiler(kernel.getName());
     std::optional<std::string> failure;
     std::optional<py::error_already_set> interrupt;
     {
       py::gil_scoped_release release;
-      failure = kernel.run(launch.arguments.data(), launch.grid, [&] {
+      auto isInterrupted = [&] {
         // Python runs its handlers of signals in the main thread alone.
         if (gettid() != getpid())
           return false;
@@ -50,8 +69,12 @@ private:
         if (PyErr_CheckSignals() != 0)
           interrupt.emplace();
         return interrupt.has_value();
-      });
+      };
+      failure = kernel.run(launch.arguments.data(), launch.grid, isInterrupted,
+                           observer);
     }
+    if (range)
+      range.attr("__exit__")(py::none(), py::none(), py::none());
     if (interrupt)
       throw *interrupt;
     if (failure)
@@ -73,9 +96,13 @@ PYBIND11_MODULE(_native, module) {
                std::string object;
                {
                  py::gil_scoped_release release;
-                 object = compileToObject(llvmIR, processor);
+                 object = generateCode(llvmIR, processor, /*asAssembly=*/false);
                }
                return py::bytes(object);
+             });
+  module.def("compile_to_assembly",
+             [](const std::string &llvmIR, const std::string &processor) {
+               return generateCode(llvmIR, processor, /*asAssembly=*/true);
              });
   module.def("host_features", [] {
     py::set features;
@@ -90,6 +117,7 @@ PYBIND11_MODULE(_native, module) {
   });
   py::class_<Kernel>(module, "Kernel", py::module_local())
       .def(py::init<std::string, std::string, int64_t>());
+  bindMonitor(module);
   bindLauncher<CpuLauncher>(module).def(py::init<py::dict>());
   bindDispatcher<CpuLauncher>(module);
 }

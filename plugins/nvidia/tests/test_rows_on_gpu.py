@@ -14,6 +14,11 @@ pytestmark = [needs_gpu, pytest.mark.usefixtures("on_nvidia")]
 ROWS, MARGIN = 9, 32
 
 
+@pytest.fixture(autouse=True)
+def _realigning(monkeypatch):
+    monkeypatch.setenv("FLAGTREE_NVIDIA_ENABLE", "realign")
+
+
 def check_realigned(kernel):
     topics = {each["topic"] for each in kernel.metadata.remarks if each["status"] == "done"}
     assert ("realign" in topics) == IS_HOPPER

@@ -37,7 +37,7 @@ void flagtree::eraseDeadCode(Operation *root) {
   });
 }
 
-std::string flagtree::describeLocation(Location location) {
+FileLineColLoc flagtree::findSourceLine(Location location) {
   FileLineColLoc line;
   // The walk meets a callee before its caller.
   location->walk([&](Location part) {
@@ -49,6 +49,11 @@ std::string flagtree::describeLocation(Location location) {
                ? WalkResult::advance()
                : WalkResult::interrupt();
   });
+  return line;
+}
+
+std::string flagtree::describeLocation(Location location) {
+  FileLineColLoc line = findSourceLine(location);
   if (!line)
     return "unknown location";
   return (line.getFilename().getValue() + ":" + Twine(line.getLine())).str();

@@ -39,7 +39,9 @@ class Twin:
     @functools.cached_property
     def kernel(self) -> Any:
         """Compiled at the first launch, which a kernel that does not fit its chip never has."""
-        source = launching.label_source(self._source, str(self._target))
+        # Findings name lines, and Triton's cache key does not cover their file.
+        code = getattr(getattr(self._source.fn, "fn", None), "__code__", None)
+        source = launching.label_source(self._source, f"{self._target}{code and code.co_filename}")
         target = simulation.find_host().driver.get_current_target()
         with compiled_target.reporting(self._target):
             return triton.compile(source, target, dict(self._options))
@@ -51,7 +53,11 @@ class Twin:
         _, function, *_ = host.driver.utils.load_binary(
             kernel.name, kernel.kernel, kernel.metadata.shared, device
         )
-        return host.driver.launcher_cls(self._source, kernel.metadata), function
+        return launch.make_launcher(self._source.signature, self.make_native_launcher), function
+
+    def make_native_launcher(self, signature: dict[Any, Any]) -> launch.Launcher:
+        """`signature` has no descriptors."""
+        return simulation.find_host().make_launcher(self.kernel.name, signature)
 
     def __call__(self, *call: Any) -> None:
         grid, hooks = call[:3], call[6 : launch.LEADING_VALUES]

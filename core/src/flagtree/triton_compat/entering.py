@@ -110,7 +110,13 @@ def stock_backends() -> dict[str, tuple[Any, Any]]:
 
 @cache
 def _extend_compiler() -> None:
-    from flagtree.triton_compat import async_compile, autotuning, compiled_target, omitted_constants
+    from flagtree.triton_compat import (
+        async_compile,
+        autotuning,
+        compiled_target,
+        late_stages,
+        omitted_constants,
+    )
     from flagtree.triton_compat.checked_cache import CheckedCache
 
     compiler: Any = import_module("triton.compiler.compiler")
@@ -134,3 +140,4 @@ def _extend_compiler() -> None:
     omitted_constants.install()
     async_compile.install()
     autotuning.install()
+    late_stages.install()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
@@ -33,6 +34,7 @@ def _bench(stock: Any, tuner: Any, /, *arguments: Any, config: Any, **keywords: 
     return [1.0] * 3
 
 
+@functools.cache
 def install() -> None:
     wrap(autotuner.Autotuner, "prune_configs", _prune_configs)
     wrap(autotuner.Autotuner, "_bench", _bench)

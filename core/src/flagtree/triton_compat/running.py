@@ -93,3 +93,19 @@ def watch_runs(watcher: Watcher) -> None:
     wrap(compiler.CompiledKernel, "_init_handles", functools.partial(_load, watcher))
     stock = compiler.CompiledKernel.run
     compiler.CompiledKernel.run = property(functools.partial(_get_launcher, watcher, stock))
+
+
+def replace_launchers(make: Callable[[Any], Callable[..., None]]) -> None:
+    """Each kernel that its own backend can load is launched by what `make` makes of it."""
+    stock = compiler.CompiledKernel.run
+
+    def get_launcher(kernel: Any) -> Any:
+        # What raises the error of a kernel that does not fit stays.
+        launcher = stock.__get__(kernel)
+        if kernel.module is None:
+            return launcher
+        if "flagtree_launcher" not in vars(kernel):
+            kernel.flagtree_launcher = make(kernel)
+        return kernel.flagtree_launcher
+
+    compiler.CompiledKernel.run = property(get_launcher)

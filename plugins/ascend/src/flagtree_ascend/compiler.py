@@ -57,9 +57,10 @@ def _lower_for_vendor(
     tools: toolchain.Toolchain,
     divides: bool,
     marks_barriers: bool,
+    branches_on_dots: bool,
 ) -> tuple[str, dict[str, Any]]:
     options = [f"{_LIMITS[memory][0]}={limit}" for memory, limit in limits.items()]
-    options += [f"branches-on-dots={tools.release != (1, 0)}", f"divides-tiles={divides}"]
+    options += [f"branches-on-dots={branches_on_dots}", f"divides-tiles={divides}"]
     # 1.1 recurses without end on a stored tensor that a loop has filled row by row.
     options.append(f"copies-rows={tools.release not in ((1, 0), (1, 1))}")
     return _lower(
@@ -129,12 +130,13 @@ class _Compilation:
         return text
 
     def _fit(self, tile_ir: object, metadata: dict[str, Any]) -> str:
-        limits = {memory: first for memory, (_, first, _) in _LIMITS.items()}
+        firsts = {memory: first for memory, (_, first, _) in _LIMITS.items()}
+        limits, branches, last_overflow = dict(firsts), self.tools.release != (1, 0), None
         # The oldest compiler has no way for two vector cores to wait for each other.
         divides = self.options.enable_auto_bind_sub_block and self.tools.release != (1, 0)
         marks = False
         while True:
-            text, facts = _lower_for_vendor(as_text(tile_ir), limits, self.tools, divides, marks)
+            text, facts = _lower_for_vendor(as_text(tile_ir), limits, self.tools, divides, marks, branches)
             if facts["spill_bytes"] > MAX_SPILL_BYTES:
                 raise OutOfResources(facts["spill_bytes"], MAX_SPILL_BYTES, "workspace of one core")
             try:
@@ -151,6 +153,11 @@ class _Compilation:
                     raise
                 marks = True
             except OutOfResources as overflow:
+                # Some builds pass a whole sum through UB where its dot is in a branch.
+                if branches and last_overflow == ("UB", overflow.required):
+                    limits, branches = dict(firsts), False
+                    continue
+                last_overflow = overflow.name, overflow.required
                 limits["UB"] = facts["sub_tile_elements"]
                 limit, least = limits[overflow.name], _LIMITS[overflow.name][2]
                 if limit <= least:

@@ -51,6 +51,7 @@ void Emitter::emit(Operation *op) {
       .Case([&](tile::ReduceOp op) { emitReduce(op); })
       .Case([&](tile::ScanOp op) { emitScan(op); })
       .Case([&](tile::PrintOp op) { emitPrint(op); })
+      .Case([&](tile::ObserveOp op) { emitObserve(op); })
       .Case([&](tile::BarrierOp) {
         LLVM::FenceOp::create(b, LLVM::AtomicOrdering::seq_cst);
       })
@@ -214,6 +215,39 @@ void Emitter::emitPrint(tile::PrintOp op) {
     words.push_back(index(size));
   callRuntime(b, "print",
               {createString(b, op.getPrefix()), createRecord(b, words), data});
+}
+
+void Emitter::emitObserve(tile::ObserveOp op) {
+  Values words;
+  // The record hides from the memory's planner that these buffers are in use.
+  Values buffers;
+  auto addBuffer = [&](Value data) {
+    buffers.push_back(data);
+    words.push_back(LLVM::PtrToIntOp::create(b, b.getI64Type(), data));
+  };
+  for (Value id : programIds)
+    words.push_back(Expr(b, id).to(b.getI64Type()));
+  Value answer = op.getAnswer();
+  View view;
+  if (answer) {
+    view = isTile(answer)
+               ? define(answer)
+               : View::allocate(b, RankedTensorType::get({}, b.getI1Type()));
+    addBuffer(view.data);
+  } else {
+    words.push_back(index(0));
+  }
+  for (Value value : op.getValues())
+    if (isTile(value))
+      addBuffer(materialize(value).data);
+    else
+      words.push_back(scalar(value).unsignedTo(b.getI64Type()));
+  Value record = createRecord(b, words);
+  buffers.resize(kMostObservedBuffers, record);
+  buffers.insert(buffers.begin(), record);
+  callRuntime(b, "observe", buffers);
+  if (answer && !isTile(answer))
+    scalars.map(answer, loadFrom(b, view.data, answer.getType()));
 }
 
 } // namespace flagtree::cpu

@@ -80,6 +80,7 @@ private:
   void emitPointwise(mlir::Operation *op);
   void emitReshape(mlir::Operation *op);
   void emitPrint(tile::PrintOp op);
+  void emitObserve(tile::ObserveOp op);
   Expr index(int64_t number) { return i64(b, number); }
   /// Visits a tile, at most `lanes` elements at a time.
   void forEachPoint(llvm::ArrayRef<int64_t> shape, int64_t lanes,

@@ -4,6 +4,7 @@
 // and otherwise by the runtime.
 
 #include "Emit/Emitter.h"
+#include "flagtree/Support/Rewriting.h"
 
 using namespace mlir;
 
@@ -73,8 +74,9 @@ struct Emitter::Window {
   }
 
   /// Describes the window to the runtime, as a `WindowRecord`.
-  Value record(Expr padding) const {
-    Values words{base, base.like(getElementBytes(type)), padding,
+  Value record(Expr padding, Value place = {}) const {
+    Values words{place ? place : base.like(0), base,
+                 base.like(getElementBytes(type)), padding,
                  base.like(laneDim() + 1)};
     for (int dim = 0; dim <= laneDim(); ++dim)
       words.append({end ? end : base.like(type.getDimSize(dim)), strides[dim],
@@ -118,11 +120,16 @@ void Emitter::emitLoad(tile::LoadOp op) {
         tile, window.guard.select(window.upper[0].max(window.lower[0]),
                                   index(window.rowSize())));
   Expr padding = scalar(op.getPadding());
-  Value record = window.record(padding.bits().unsignedTo(b.getI64Type()));
+  bool isDelayed = isRecomputed(tile);
+  Value place;
+  if (isDelayed && findSourceLine(op.getLoc()))
+    place = LLVM::PtrToIntOp::create(
+        b, b.getI64Type(), createString(b, describeLocation(op.getLoc())));
+  Value record =
+      window.record(padding.bits().unsignedTo(b.getI64Type()), place);
   bool canMask = machine.masks(getElementBits(window.type));
 
   Expr headLength = index(0), isRead = !window.guard;
-  bool isDelayed = isRecomputed(tile);
   if (!window.remarkIfStrided(op))
     remarkDone(
         op.getLoc(), "vectors",

@@ -15,6 +15,7 @@ static LogicalResult emitEntry(func::FuncOp kernel, Machine machine) {
   Type pointer = LLVM::LLVMPointerType::get(b.getContext());
   SmallVector<Type> inputs(2, pointer);
   inputs.append(tile::kGridArguments, b.getI32Type());
+  kernel->getParentOp()->setAttr(kKernelNameAttr, kernel.getSymNameAttr());
   kernel.setName("replaced");
   auto entry = func::FuncOp::create(b, kKernelSymbol,
                                     b.getFunctionType(inputs, pointer));

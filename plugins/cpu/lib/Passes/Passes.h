@@ -1,11 +1,14 @@
 #ifndef FLAGTREE_CPU_PASSES_PASSES_H
 #define FLAGTREE_CPU_PASSES_PASSES_H
 
+#include "flagtree/Dialect/Tile/Tile.h"
+
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Pass/Pass.h"
@@ -20,6 +23,9 @@ constexpr llvm::StringLiteral kLastingAttr = "flagtree.lasting";
 
 /// On a module of the LLVM dialect: the processor that it is for.
 constexpr llvm::StringLiteral kProcessorAttr = "flagtree.processor";
+
+/// On a module: the name that the kernel has in Python.
+constexpr llvm::StringLiteral kKernelNameAttr = "flagtree.kernel";
 
 } // namespace flagtree::cpu
 

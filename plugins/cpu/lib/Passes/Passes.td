@@ -5,6 +5,63 @@
 
 include "mlir/Pass/PassBase.td"
 
+// The first three run only under `flagtree sanitize`, two of them on TTIR.
+
+class MarkingPass<string name> : Pass<name, "::mlir::ModuleOp"> {
+  let dependentDialects = ["::flagtree::tile::TileDialect",
+                           "::mlir::arith::ArithDialect",
+                           "::mlir::math::MathDialect"];
+}
+
+def MarkUndefined : MarkingPass<"flagtree-cpu-mark-undefined"> {
+  let summary = "Follow the masked-off lanes of loads without `other`";
+  let description = [{
+    ```mlir
+    %x = tt.load %in, %mask
+    tt.store %out, %x
+    ```
+    gains
+    ```mlir
+    %marks = arith.select %mask, %zeros, %number_of_the_load
+    tile.observe %event, %number_of_the_store, %marks, %lanes
+    ```
+    The sites are recorded as the fact `marked_sites`.
+  }];
+}
+
+def MarkNonFinite : MarkingPass<"flagtree-cpu-mark-non-finite"> {
+  let summary = "Follow each NaN and infinity from the operation that made it";
+  let description = [{
+    ```mlir
+    %y = math.log %x
+    tt.store %out, %y
+    ```
+    gains
+    ```mlir
+    %marks = arith.select %y_is_worse_than_x, %number_of_the_log, %zeros
+    tile.observe %event, %number_of_the_store, %marks, %lanes
+    ```
+  }];
+}
+
+def ObserveAccesses
+    : Pass<"flagtree-cpu-observe-accesses", "::mlir::func::FuncOp"> {
+  let summary = "Show each access to the sanitizer, which may hold a write back";
+  let description = [{
+    ```mlir
+    tile.scatter %addresses, %mask, %x
+    ```
+    becomes
+    ```mlir
+    %allowed = tile.observe %event, %site, %addresses, %mask, %x
+    tile.scatter %addresses, %allowed, %x
+    ```
+    The sites are recorded as the fact `accesses`.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::tensor::TensorDialect"];
+}
+
 def PlanTiles : Pass<"flagtree-cpu-plan-tiles", "::mlir::func::FuncOp"> {
   let summary = "Decide which tiles are fused into the loops that read them";
   let description = [{
@@ -108,6 +165,16 @@ def ConvertToLLVM : Pass<"flagtree-cpu-convert-to-llvm", "::mlir::ModuleOp"> {
                         "What the result is to be optimised for">];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::ub::UBDialect",
                            "::mlir::cf::ControlFlowDialect"];
+}
+
+def AddLineTables : Pass<"flagtree-cpu-add-line-tables", "::mlir::ModuleOp"> {
+  let summary = "Give debuggers the kernel's name, and each instruction's line";
+  let description = [{
+    An operation in one of Triton's own functions counts as the line that
+    called it. MLIR's own pass would show it as inlined, at several times the
+    cost.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
 
 #endif // FLAGTREE_CPU_PASSES_TD

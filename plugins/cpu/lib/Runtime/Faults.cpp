@@ -5,15 +5,30 @@
 #include <csetjmp>
 #include <csignal>
 #include <mutex>
+#include <unwind.h>
+
+using flagtree::cpu::Fault;
 
 static thread_local sigjmp_buf *recovery = nullptr;
-static thread_local uintptr_t faultAddress;
+static thread_local Fault fault;
 static struct sigaction previousSegv, previousBus;
+
+static _Unwind_Reason_Code addFrame(_Unwind_Context *frame, void *counter) {
+  size_t &count = *static_cast<size_t *>(counter);
+  int wasInterrupted = 0;
+  uintptr_t next = _Unwind_GetIPInfo(frame, &wasInterrupted);
+  // The frames of the handler come first.
+  if (count > 0 || wasInterrupted)
+    fault.instructions[count++] = next - !wasInterrupted;
+  return count < fault.instructions.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
 
 static void onFault(int signal, siginfo_t *info, void *) {
   bool wasSent = info->si_code <= 0;
   if (recovery && !wasSent) {
-    faultAddress = reinterpret_cast<uintptr_t>(info->si_addr);
+    fault = {reinterpret_cast<uintptr_t>(info->si_addr), {}};
+    size_t count = 0;
+    _Unwind_Backtrace(addFrame, &count);
     siglongjmp(*recovery, 1);
   }
   // On return the instruction faults again, now into the earlier handler.
@@ -34,12 +49,12 @@ void flagtree::cpu::catchFaults() {
   });
 }
 
-std::optional<uintptr_t>
+std::optional<Fault>
 flagtree::cpu::runCatchingFaults(llvm::function_ref<void()> work) {
   sigjmp_buf buffer;
   if (sigsetjmp(buffer, /*savemask=*/0)) {
     recovery = nullptr;
-    return faultAddress;
+    return fault;
   }
   recovery = &buffer;
   work();

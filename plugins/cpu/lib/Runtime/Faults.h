@@ -5,17 +5,24 @@
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 
+#include <array>
 #include <optional>
 
 namespace flagtree::cpu {
+
+struct Fault {
+  uintptr_t address;
+  /// An address in the faulting instruction, and in the calls that led there.
+  std::array<uintptr_t, 8> instructions;
+};
 
 /// Installs the signal handlers, once. Faults outside kernels still go to the
 /// handlers that were there before.
 void catchFaults();
 
-/// Returns the address that `work` could not access, if that ended it. `work`
-/// is then abandoned, so it must hold no lock and own no object.
-std::optional<uintptr_t> runCatchingFaults(llvm::function_ref<void()> work);
+/// Returns the fault that ended `work`, if any. `work` is then abandoned, so it
+/// must hold no lock and own no object.
+std::optional<Fault> runCatchingFaults(llvm::function_ref<void()> work);
 
 /// Runs code that is not a kernel's, from within `runCatchingFaults`.
 void runWithoutCatching(llvm::function_ref<void()> work);

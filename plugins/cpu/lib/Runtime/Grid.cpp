@@ -14,6 +14,8 @@
 
 namespace flagtree::cpu {
 
+class GridRun;
+
 namespace {
 /// A thread's memory for tiles, which only grows.
 class Scratch {
@@ -35,14 +37,14 @@ private:
 } // namespace
 
 static thread_local Scratch ownScratch;
-static thread_local Programs *running;
+static thread_local GridRun *running;
 
 class GridRun final : public Programs {
 public:
   GridRun(const Kernel &kernel, const uint64_t *arguments,
           std::array<uint32_t, 3> grid,
-          llvm::function_ref<bool()> isInterrupted)
-      : kernel(kernel), arguments(arguments), grid(grid),
+          llvm::function_ref<bool()> isInterrupted, Observer *observer)
+      : observer(observer), kernel(kernel), arguments(arguments), grid(grid),
         count(uint64_t(grid[0]) * grid[1] * grid[2]),
         isInterrupted(isInterrupted) {}
 
@@ -89,6 +91,8 @@ public:
     record(cause + " (kernel " + kernel.name + ")");
   }
 
+  Observer *const observer;
+
 private:
   /// A handler of signals may launch kernels of its own.
   void look() {
@@ -104,13 +108,13 @@ private:
   bool hasFailed() const { return failed.load(std::memory_order_relaxed); }
 
   void runBatch(uint64_t first) {
-    llvm::SaveAndRestore<Programs *> current(running, this);
+    llvm::SaveAndRestore<GridRun *> current(running, this);
     bool watches = isLauncher();
     void *scratch = ownScratch.reserve(kernel.scratchBytes);
     const char *message = scratch ? nullptr : "out of memory for tiles";
     volatile uint32_t x = first % grid[0], y = first / grid[0] % grid[1],
                       z = first / grid[0] / grid[1];
-    std::optional<uintptr_t> fault = runCatchingFaults([&] {
+    std::optional<Fault> fault = runCatchingFaults([&] {
       for (uint64_t left = std::min(batch, count - first);
            left > 0 && !message && !hasFailed(); --left) {
         message = kernel.function(arguments, scratch, grid[0], grid[1], grid[2],
@@ -121,12 +125,18 @@ private:
           watch.countProgram();
       }
     });
-    if (message || fault)
-      record(llvm::formatv(
-          "{0} (kernel {1}, program ({2}, {3}, {4}))",
-          fault ? llvm::formatv("illegal memory access at {0:x}", *fault).str()
-                : message,
-          kernel.name, uint32_t(x), uint32_t(y), uint32_t(z)));
+    if ((message || fault) && !hasFailed())
+      record(llvm::formatv("{0} (kernel {1}, program ({2}, {3}, {4}))",
+                           fault ? describe(*fault, scratch) : message,
+                           kernel.name, uint32_t(x), uint32_t(y), uint32_t(z)));
+  }
+
+  std::string describe(const Fault &fault, void *scratch) const {
+    std::string place = kernel.debugInfo->findPlace(
+        fault,
+        llvm::ArrayRef(static_cast<char *>(scratch), kernel.scratchBytes));
+    return llvm::formatv("{0}{1}illegal memory access at {2:x}", place,
+                         place.empty() ? "" : ": ", fault.address);
   }
 
   void record(std::string description) {
@@ -151,10 +161,15 @@ private:
 
 bool keepRunning() { return running->goesOn(); }
 
-std::optional<std::string>
-Kernel::run(const uint64_t *arguments, std::array<uint32_t, 3> grid,
-            llvm::function_ref<bool()> isInterrupted) const {
-  return GridRun(*this, arguments, grid, isInterrupted).run();
+void observe(const Observation *observation) {
+  running->observer->observe(*observation);
+}
+
+std::optional<std::string> Kernel::run(const uint64_t *arguments,
+                                       std::array<uint32_t, 3> grid,
+                                       llvm::function_ref<bool()> isInterrupted,
+                                       Observer *observer) const {
+  return GridRun(*this, arguments, grid, isInterrupted, observer).run();
 }
 
 } // namespace flagtree::cpu

@@ -26,6 +26,7 @@ static void *findSymbol(llvm::StringRef name) {
       .Case("write_window", reinterpret_cast<void *>(writeWindow))
       .Case("transpose", reinterpret_cast<void *>(transpose))
       .Case("print", reinterpret_cast<void *>(print))
+      .Case("observe", reinterpret_cast<void *>(observe))
       .Case("clock", reinterpret_cast<void *>(readClock))
       .Case("keep_running", reinterpret_cast<void *>(keepRunning))
       .Case("keep_waiting", reinterpret_cast<void *>(keepWaiting))
@@ -45,11 +46,12 @@ struct Resolver : llvm::LegacyJITSymbolResolver {
     if (!address)
       return nullptr;
     foundWaiting |= address == reinterpret_cast<void *>(keepWaiting);
+    foundObserving |= address == reinterpret_cast<void *>(observe);
     return {llvm::pointerToJITTargetAddress(address),
             llvm::JITSymbolFlags::Exported};
   }
 
-  bool foundWaiting = false;
+  bool foundWaiting = false, foundObserving = false;
 };
 } // namespace
 
@@ -64,7 +66,7 @@ Kernel::Kernel(std::string name, llvm::StringRef object, int64_t scratchBytes)
     throw fail(llvm::toString(file.takeError()));
   Resolver resolver;
   llvm::RuntimeDyld linker(memory, resolver);
-  linker.loadObject(**file);
+  auto loaded = linker.loadObject(**file);
   if (!linker.hasError())
     linker.resolveRelocations();
   if (linker.hasError())
@@ -76,6 +78,8 @@ Kernel::Kernel(std::string name, llvm::StringRef object, int64_t scratchBytes)
   if (!function)
     throw fail("it has no entry point");
   mayWait = resolver.foundWaiting;
+  isObserved = resolver.foundObserving;
+  debugInfo.emplace(**file, *loaded);
   catchFaults();
   findOpenMP();
 }

@@ -20,6 +20,9 @@ struct WindowRecord {
   struct Dimension {
     int64_t size, stride, lower, upper;
   };
+  /// "file:line" of a load that is read in place, or null. Its readers' code
+  /// has their own lines, so only this can tell whose fault a fault is.
+  const char *place;
   uint64_t base;
   int64_t elementBytes;
   uint64_t padding;
@@ -61,6 +64,20 @@ struct PrintRecord {
 };
 
 void print(const char *prefix, const PrintRecord *record, const char *tile);
+
+/// A `tile.observe`. Its values follow, each tile as its address.
+struct Observation {
+  int64_t program[3];
+  bool *answer;
+
+  const int64_t *values() const {
+    return reinterpret_cast<const int64_t *>(this + 1);
+  }
+};
+
+/// A kernel also passes the buffers that `observation` points to.
+void observe(const Observation *observation);
+constexpr int kMostObservedBuffers = 4;
 
 } // namespace flagtree::cpu
 

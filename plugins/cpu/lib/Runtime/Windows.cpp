@@ -148,7 +148,7 @@ void flagtree::cpu::transpose(const void *from, void *to, int64_t rows,
   struct {
     WindowRecord window;
     WindowRecord::Dimension dimensions[2];
-  } record{{reinterpret_cast<uint64_t>(from), elementBytes, 0, 2},
+  } record{{nullptr, reinterpret_cast<uint64_t>(from), elementBytes, 0, 2},
            {{rows, 1, 0, rows}, {columns, rows, 0, columns}}};
   readWindow(&record.window, to, 0);
 }

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from triton.backends.compiler import GPUTarget
@@ -18,7 +21,24 @@ from flagtree.compiler import (
 from flagtree_cpu import _native, instruction_sets
 
 
+@dataclasses.dataclass(frozen=True)
+class CpuOptions(Options):
+    #: Only `flagtree sanitize` sets it: to "memory", or to "nan" for those checks too.
+    flagtree_sanitize: str = ""
+
+
+def _lower_sanitized(options: CpuOptions, ttir: object, metadata: dict[str, Any]) -> str:
+    passes = [
+        "flagtree-cpu-mark-undefined",
+        *["flagtree-cpu-mark-non-finite"] * (options.flagtree_sanitize == "nan"),
+        "flagtree-lower-to-tile-ir{keep-barriers}",
+        "func.func(flagtree-trace-pointers,flagtree-cpu-observe-accesses)",
+    ]
+    return run_passes(_native.lower, ttir, ",".join(passes), metadata)
+
+
 class CpuBackend(TileBackend):
+    options_class = CpuOptions
     binary_name = "obj"
 
     @staticmethod
@@ -34,13 +54,15 @@ class CpuBackend(TileBackend):
         code = digest_code("flagtree_cpu", _native.__name__)
         return f"{code}-{self.instruction_set}-{self.binary_ext}"
 
-    def _get_loop_passes(self, options: Options) -> list[str]:
+    def _get_loop_passes(self, options: CpuOptions) -> list[str]:
         isa = self.instruction_set
+        # The monitor may itself store, which a delayed load would not be protected from.
+        delay = "" if options.flagtree_sanitize else "flagtree-delay-loads,"
         return [
             "func.func(flagtree-widen-combiners,"
             f"flagtree-emulate-narrow-floats{{widen-dots native-half={isa.converts_half}}})",
             "cse",
-            "func.func(flagtree-cpu-plan-tiles,flagtree-delay-loads,flagtree-carry-tiles)",
+            f"func.func(flagtree-cpu-plan-tiles,{delay}flagtree-carry-tiles)",
             f"flagtree-cpu-emit-loops{{vector-bytes={isa.vector_bytes} "
             f"registers={isa.vector_registers}}}",
             "flagtree-cpu-plan-memory",
@@ -49,9 +71,15 @@ class CpuBackend(TileBackend):
             "cse",
             "flagtree-cpu-split-functions",
             f"flagtree-cpu-convert-to-llvm{{processor={isa.processor}}}",
+            "flagtree-cpu-add-line-tables",
         ]
 
-    def get_stages(self, options: Options) -> list[tuple[str, Stage]]:
+    def get_late_stages(self) -> dict[str, Callable[[Mapping[str, Any]], str]]:
+        """Assembly would cost as much as the object code again, and few kernels are asked."""
+        processor = self.instruction_set.processor
+        return {"asm": lambda stages: _native.compile_to_assembly(stages["llir"], processor)}
+
+    def get_stages(self, options: CpuOptions) -> list[tuple[str, Stage]]:
         processor = self.instruction_set.processor
 
         def make_llvm_ir(tile_ir: object, metadata: dict[str, Any]) -> str:
@@ -61,8 +89,7 @@ class CpuBackend(TileBackend):
         def make_object(llvm_ir: object, metadata: dict[str, Any]) -> bytes:
             return _native.compile_to_object(as_text(llvm_ir), processor)
 
-        return [
-            make_tile_stage(_native.lower, keep_barriers=True),
-            ("llir", make_llvm_ir),
-            (self.binary_name, make_object),
-        ]
+        name, lower = make_tile_stage(_native.lower, keep_barriers=True)
+        if options.flagtree_sanitize:
+            lower = functools.partial(_lower_sanitized, options)
+        return [(name, lower), ("llir", make_llvm_ir), (self.binary_name, make_object)]

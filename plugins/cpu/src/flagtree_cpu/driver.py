@@ -36,6 +36,7 @@ def _describe(device: object) -> dict[str, int]:
 class CpuDriver(HostDriver):
     utils = launch.Utils(_native.Kernel, _describe)
     tunes_quickly = True
+    make_monitor = _native.Monitor
 
     def __init__(self) -> None:
         launching.extend()

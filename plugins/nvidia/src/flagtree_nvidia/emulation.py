@@ -90,12 +90,15 @@ def install() -> None:
     import torch
 
     from flagtree import emulation
+    from flagtree_nvidia import emulated_libraries
 
     capability = divmod(get_capability(), 10)
     emulation.install("cuda", get_properties)
+    emulated_libraries.install(get_properties())
     vars(torch.cuda).update(
         {name: emulation.interface.refuse_calls("torch.cuda", name) for name in _GRAPHS},
         _lazy_init=_refuse_start,
+        memory_summary=lambda *given, **named: "The host's allocator keeps no figures.",
         get_arch_list=lambda: [f"sm_{get_capability()}"],
         get_device_capability=lambda device=None: capability,
         is_bf16_supported=lambda including_emulation=True: (

@@ -20,7 +20,8 @@ PASSES = (*SPEEDUPS, "repairs")
 #: These make a kernel that only some launches may use.
 CONDITIONAL_PASSES = ("signs", "tma", "realign", "empty-loops", "division", "persistent")
 _SWITCHES = (*PASSES, "launch", "autotune")
-_VARIABLE = "FLAGTREE_NVIDIA_DISABLE"
+#: No GPU has run these yet, so they are off unless asked for.
+_UNTRIED = ("realign",)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,11 +44,16 @@ class NvidiaOptions(StockOptions):  # type: ignore[misc]
         return dataclasses.replace(self, **changes)
 
 
-def read_disabled() -> set[str]:
-    names = set(os.environ.get(_VARIABLE, "").lower().replace("_", "-").replace(",", " ").split())
+def _read_switches(variable: str) -> set[str]:
+    names = set(os.environ.get(variable, "").lower().replace("_", "-").replace(",", " ").split())
     if unknown := names - {"all", *_SWITCHES}:
         raise BackendError(
-            f"{_VARIABLE} has {', '.join(map(repr, sorted(unknown)))}: "
+            f"{variable} has {', '.join(map(repr, sorted(unknown)))}: "
             f"write all, or any of {', '.join(_SWITCHES)}"
         )
     return set(_SWITCHES) if "all" in names else names
+
+
+def read_disabled() -> set[str]:
+    untried = set(_UNTRIED) - _read_switches("FLAGTREE_NVIDIA_ENABLE")
+    return _read_switches("FLAGTREE_NVIDIA_DISABLE") | untried

@@ -29,8 +29,11 @@ void retypeElements(mlir::Operation *root,
 /// Erases unused operations without effects, and changes nothing else.
 void eraseDeadCode(mlir::Operation *root);
 
-/// "file:line" of the kernel source behind `location`. For an operation in
-/// one of Triton's own functions, that is the line that called it.
+/// The line of the kernel's source behind `location`, or null. For an operation
+/// in one of Triton's own functions, that is the line that called it.
+mlir::FileLineColLoc findSourceLine(mlir::Location location);
+
+/// That line, as "file:line".
 std::string describeLocation(mlir::Location location);
 
 } // namespace flagtree

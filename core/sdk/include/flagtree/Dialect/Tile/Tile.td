@@ -208,4 +208,15 @@ def Tile_PrintOp : Tile_Op<"print", [MemoryEffects<[MemWrite]>]> {
   let assemblyFormat = "$prefix attr-dict (`,` $value^ `:` type($value))?";
 }
 
+def Tile_ObserveOp : Tile_Op<"observe", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Shows integers to the sanitizer, which may answer with a mask";
+  let description = [{
+    Only a backend that runs on the host makes this operation, for itself.
+  }];
+  let arguments = (ins Variadic<AnyType>:$values);
+  let results = (outs Optional<Tile_Mask>:$answer);
+  let assemblyFormat =
+      "operands attr-dict `:` functional-type(operands, results)";
+}
+
 #endif // FLAGTREE_DIALECT_TILE_TILE_TD

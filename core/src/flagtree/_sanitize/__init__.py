@@ -1,0 +1,1 @@
+"""`flagtree sanitize`: runs each kernel on the host, and watches its accesses."""
