@@ -114,6 +114,8 @@ def matrix(session: nox.Session, triton: str) -> None:
         "tests/test_examples.py",
         "tests/test_cross_compile.py",
         "plugins/nvidia/tests",
+        "tests/test_bundles.py::test_other_sizes_need_no_compilation_and_no_timing",
+        "tests/test_sanitize.py::test_each_fault_is_reported_once_and_nothing_else",
         "tests/test_check.py::test_each_target_takes_its_own_branches",
         "tests/test_check.py::test_autotuning_needs_only_one_configuration_to_fit",
         "tests/test_many_machines.py::test_a_second_machine_compiles_nothing",

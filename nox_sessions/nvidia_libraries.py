@@ -29,8 +29,8 @@ v1/worker/test_gpu_gumbel_sample"""
 @nox.session(venv_backend="venv", reuse_venv=True)
 def fla_emulated(session: nox.Session) -> None:
     """flash-linear-attention's tests of its operators and modules, from a checkout."""
-    # Its autotuners name keys that are no arguments, which Triton 3.9 refuses.
-    install_built_wheels(session, "3.6.0", "einops", "transformers>=5")
+    # It refuses older releases on Hopper, and Triton 3.9 refuses some of its autotuners' keys.
+    install_built_wheels(session, "3.8.0", "einops", "transformers>=5")
     run_on_gpu(session, "tests/ops", "tests/modules")
 
 

@@ -112,6 +112,18 @@ def test_tensors_say_cuda():
     assert y.dtype == torch.bfloat16 and x.grad.is_cuda and str(x.grad.device) == "cuda:0"
     assert torch.equal(x.grad.cpu(), torch.ones(4, 4))
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32])
+def test_references_round_once_as_on_a_device(dtype):
+    x, w, labels = torch.randn(8, 4000).to(dtype), torch.randn(4000, 3).to(dtype), torch.arange(8)
+    cases = lambda x, w, labels: [
+        x.log_softmax(1), torch.addmm(w[0], x, w, alpha=2), torch.mm(x, w, out=x.new_empty(0)),
+        torch.nn.functional.nll_loss(x, labels, reduction="sum"),
+    ]
+    exact = cases(x.double(), w.double(), labels)
+    for found, expected in zip(cases(x.cuda(), w.cuda(), labels.cuda()), exact):
+        step = torch.finfo(dtype).eps
+        torch.testing.assert_close(found.cpu(), expected.to(dtype), rtol=step, atol=1e-3)
+
 def test_kernels_are_compiled_for_the_chip_and_run():
     assert "sm_86" in check_add("cuda").asm["ptx"]
     with pytest.raises(ValueError, match="cannot be accessed"):
@@ -125,6 +137,21 @@ def square(x_ptr, SIZE: tl.constexpr):
 def test_a_kernel_must_fit_the_chip():
     with pytest.raises(triton.OutOfResources, match="shared memory"):
         square[(1,)](torch.ones(2, 128, 128, device="cuda"), 128, num_warps=8)
+
+@triton.jit
+def apply(x_ptr, PTX: tl.constexpr):
+    x = tl.load(x_ptr + tl.arange(0, 64))
+    y = tl.inline_asm_elementwise(PTX, "=r,r", [x], tl.float32, is_pure=True, pack=1)
+    tl.store(x_ptr + tl.arange(0, 64), y)
+
+def test_inline_ptx():
+    text = "{ .reg .pred p; setp.lt.f32 p, $1, -0.5; ex2.approx.ftz.f32 $0, $1; "
+    text += "@!p fma.rn.f32 $0, $0, 0f40000000, $1; xor.b32 $0, $0, 0x80000000; }"
+    x = torch.randn(64)
+    apply[(1,)](y := x.cuda(), text)
+    torch.testing.assert_close(y.cpu(), -torch.where(x < -0.5, x.exp2(), 2 * x.exp2() + x))
+    with pytest.raises(RuntimeError, match="cannot be emulated: brev.b32"):
+        apply[(1,)](y, "brev.b32 $0, $1;")
 
 def test_nvml_finds_the_device():
     library, count = ctypes.CDLL("libnvidia-ml.so.1"), ctypes.c_uint()
@@ -175,7 +202,7 @@ def test_torch_sees_the_device(write):
 def test_torch_sees_a_gpu(write):
     file = write(ADD_KERNEL, CUDA, name="test_cuda.py")
     tests = "-m", "pytest", "-q", "-p", "no:cacheprovider", file
-    assert "6 passed" in flagtree("run", "--as", "nvidia:sm86", "--", sys.executable, *tests)
+    assert "10 passed" in flagtree("run", "--as", "nvidia:sm86", "--", sys.executable, *tests)
 
 
 def test_check_warns_of_questions_about_the_device(write):

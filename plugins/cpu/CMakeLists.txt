@@ -16,3 +16,13 @@ target_include_directories(Runtime PRIVATE lib)
 target_compile_options(Runtime PRIVATE -O3)
 target_link_libraries(Runtime PRIVATE FlagTreeBase)
 target_link_libraries(PluginCompiler PUBLIC Runtime)
+
+# `flagtree bundle export` copies this beside the kernels. A wheel cannot hold a link to it.
+add_library(Exported SHARED lib/Exported.cpp)
+set_target_properties(Exported PROPERTIES OUTPUT_NAME flagtree_cpu SUFFIX .so.1)
+target_include_directories(Exported PRIVATE lib)
+target_link_libraries(Exported PRIVATE Runtime FlagTreeBase)
+target_link_options(Exported PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/lib/Exported.lds"
+  "LINKER:--no-undefined" "LINKER:--wrap=arc4random")
+install(TARGETS Exported LIBRARY DESTINATION flagtree_cpu)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from flagtree._errors import BackendError, CompileError, LaunchError
+from flagtree._errors import BackendError, BundleError, CompileError, LaunchError
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from flagtree._device import Device
 
-__all__ = ["BackendError", "CompileError", "LaunchError", "device", "target", "use"]
+__all__ = ["BackendError", "BundleError", "CompileError", "LaunchError", "device", "target", "use"]
 
 
 def use(backend: str) -> AbstractContextManager[object]:

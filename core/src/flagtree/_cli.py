@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from flagtree import BackendError, _doctor
+from flagtree import BackendError, BundleError, _doctor
 
 
 def _run_doctor(arguments: argparse.Namespace) -> int:
@@ -58,6 +58,25 @@ def _run_sanitize(arguments: argparse.Namespace) -> int:
     return sanitize(arguments.command, arguments.nan, arguments.autotune, arguments.json)
 
 
+def _run_record(arguments: argparse.Namespace) -> int:
+    from flagtree._bundle.command import record
+
+    _emulate(arguments)
+    return record(arguments.folder, arguments.command, arguments.target)
+
+
+def _run_show(arguments: argparse.Namespace) -> int:
+    from flagtree._bundle.command import show
+
+    return show(arguments.folder, arguments.json)
+
+
+def _run_export(arguments: argparse.Namespace) -> int:
+    from flagtree._bundle.export import export
+
+    return export(arguments.folder, arguments.output, arguments.name, arguments.target)
+
+
 def _run_selftest(arguments: argparse.Namespace) -> int:
     from flagtree._selftest.command import selftest
 
@@ -78,6 +97,30 @@ def _add_tool_arguments(tool: argparse.ArgumentParser, has_targets: bool = True)
         tool.add_argument("--target", action="append", metavar="T[,T]", help=examples)
     tool.add_argument("--json", action="store_true", help="print the report as JSON")
     tool.add_argument("command", nargs="+", metavar="COMMAND")
+
+
+def _add_bundle_commands(bundle: argparse.ArgumentParser) -> None:
+    commands = bundle.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    record = commands.add_parser(
+        "record",
+        help="run a command, and store the kernels that it launches",
+        usage="%(prog)s DIR [--target T[,T]] [--as T] -- COMMAND",
+        epilog="The exit status is 1 if the command fails, a kernel fails, or no kernel is seen.",
+    )
+    show = commands.add_parser(
+        "show", help="list and verify the content", epilog="The exit status is 1 if it is damaged."
+    )
+    export = commands.add_parser("export", help="write a C header and a library")
+    for command, run in (record, _run_record), (show, _run_show), (export, _run_export):
+        command.add_argument("folder", metavar="DIR", help="the bundle")
+        command.set_defaults(run=run)
+    record.add_argument("--as", dest="chip", metavar="T", help="emulate this chip, as `run` does")
+    record.add_argument("--target", action="append", metavar="T[,T]", help="store for these chips")
+    record.add_argument("command", nargs="+", metavar="COMMAND")
+    show.add_argument("--json", action="store_true", help="print the list as JSON")
+    export.add_argument("output", type=Path, metavar="OUT", help="the folder to write to")
+    export.add_argument("--name", default="kernels", help="of the files; default: %(default)s")
+    export.add_argument("--target", metavar="T", help="the chip, if the bundle has several")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -132,6 +175,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     _add_tool_arguments(sanitize, has_targets=False)
     sanitize.set_defaults(run=_run_sanitize)
 
+    summary = "store compiled kernels, to run them with no compilation and no autotuning"
+    _add_bundle_commands(commands.add_parser("bundle", help=summary))
+
     selftest = commands.add_parser(
         "selftest",
         help="run the conformance suite and a short benchmark here, and write one report",
@@ -153,6 +199,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     try:
         return int(arguments.run(arguments))
-    except (BackendError, OSError) as error:
+    except (BackendError, BundleError, OSError) as error:
         print(f"flagtree: {error}", file=sys.stderr)
         return 2

@@ -3,7 +3,7 @@
 import os
 
 #: Those that wrap a command. See `flagtree._tools`.
-_TOOLS = ("run", "sanitize", "check", "explain")
+_TOOLS = ("run", "sanitize", "check", "explain", "bundle")
 
 
 def requested_backend() -> str:
@@ -17,3 +17,7 @@ def name_variable(tool: str, subject: str) -> str:
 
 def list_active_tools() -> list[str]:
     return [tool for tool in _TOOLS if os.environ.get(name_variable(tool, "FOLDER"))]
+
+
+def requested_bundle() -> str:
+    return os.environ.get("FLAGTREE_BUNDLE", "").strip()

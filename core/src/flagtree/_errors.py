@@ -7,6 +7,12 @@ class BackendError(RuntimeError):
     __module__ = "flagtree"
 
 
+class BundleError(RuntimeError):
+    """A bundle cannot be used, or lacks a kernel where that is to be an error."""
+
+    __module__ = "flagtree"
+
+
 class CompileError(RuntimeError):
     """A backend refused a kernel. The message starts with the kernel's file and line."""
 

@@ -13,6 +13,7 @@ from typing import Any
 from triton.backends.compiler import BaseBackend, GPUTarget
 from triton.backends.driver import DriverBase
 
+from flagtree import _environment
 from flagtree._errors import BackendError
 
 #: A plugin works if it was built for this major version and at most this minor one.
@@ -88,12 +89,35 @@ class Emulation:
     environment: Mapping[str, str]
 
 
+@dataclass(frozen=True)
+class Export:
+    """How `flagtree bundle export` launches a chip's kernels from C."""
+
+    #: A C file that defines `flagtree_start`, which core's `export.h` declares.
+    source: Path
+    #: From a kernel's metadata, a text and up to four integers for that function. For a binary that
+    #: C cannot launch, it raises `BackendError` with the reason.
+    describe: Callable[[Mapping[str, Any]], tuple[str, Sequence[int]]]
+    #: Shared libraries that the result needs. They are copied beside it.
+    libraries: Sequence[Path] = ()
+
+
 def is_on(variable: str) -> bool:
     """Reads a switch from the environment."""
     given = os.environ.get(variable, "").strip().lower()
     if given not in ("1", "true", "yes", "on", "0", "false", "no", "off", ""):
         raise BackendError(f"{variable} must be 1 or 0, not {given!r}")
     return given in ("1", "true", "yes", "on")
+
+
+def is_recording_bundle() -> bool:
+    """Whether what is compiled must suit a device, even if none is here."""
+    return "bundle" in _environment.list_active_tools()
+
+
+def is_serving_bundle() -> bool:
+    """Whether kernels may run without the vendor's compiler."""
+    return bool(_environment.requested_bundle())
 
 
 def _assess_any(kernel: Any) -> Assessment:
@@ -139,5 +163,6 @@ class Plugin:
     assess: Callable[[Any], Assessment] = _assess_any
     language: Language | None = None
     emulate: Callable[[GPUTarget], Emulation] | None = None
+    export: Export | None = None
     #: For `flagtree doctor`: compiles a kernel, and says with what. An error may name a remedy.
     try_compiler: Callable[[], str] | None = None

@@ -6,6 +6,7 @@ import platform
 import shutil
 import struct
 import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -123,6 +124,18 @@ def test_every_byte_and_call_of_a_launch(calls):
         "drain 0", "drain 0", "aclrtGetHardwareSyncAddr", launch(0x9100, True, (3, 1, 1), 3),
         "drain 0",
     ]  # fmt: skip
+
+
+def test_a_bundle_launches_without_the_vendors_compiler(calls, machine, tmp_path):
+    source = "count[(2,)](Tensor(0x7000)), square[(1,)](Tensor(0x7000), Tensor(0x9000))"
+    expected, bundle = calls(source), tmp_path / "bundle"
+    command = "--", sys.executable, tmp_path / "program.py"
+    run("-m", "flagtree", "bundle", "record", bundle, *command, **machine)
+    hidden = "import sys; sys.modules['ascendnpuir'] = None\n"
+    settings = dict.fromkeys(["ASCEND_HOME_PATH", "BISHENG_INSTALL_PATH", "PATH"], "/nowhere")
+    assert "bishengir-compile" in calls(hidden + source, status=1, **settings)[-1]
+    settings |= {"FLAGTREE_BUNDLE": bundle, "FLAGTREE_ON_MISS": "error"}
+    assert calls(hidden + source, **settings) == expected
 
 
 def test_the_lock_is_cleared_and_each_stream_has_its_own_memory(calls):

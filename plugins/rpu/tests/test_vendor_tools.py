@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from flagtree_rpu import chip, launcher, toolchain
-from programs import WITHOUT_TORCH, run_source
+from programs import WITHOUT_TORCH, run, run_source
 
 PRELUDE = """
 import json, triton, triton.language as tl, flagtree
@@ -173,6 +173,24 @@ def test_launches_on_a_board(program, tmp_path):
     default = ["sudo -n"] * (not os.access(chip.DEVICE, os.R_OK | os.W_OK))
     expected = [*default, launch, "sudo -n", launch, launch]
     assert (tmp_path / "launches").read_text().splitlines() == expected
+
+
+def test_a_bundle_launches_without_the_vendors_compiler(program, root, tmp_path):
+    source, bundle = LAUNCH.format(changes=[{}]), tmp_path / "bundle"
+    program(source, torch="", FLAGTREE_BACKEND="cpu")
+    command = "--target", "rpu", "--", sys.executable, tmp_path / "program.py"
+    settings = {"FLAGTREE_BACKEND": "cpu", "FLAGTREE_SIMULATE": "0", "LOG": tmp_path / "log"}
+    recording = "-m", "flagtree", "bundle", "record", bundle, *command
+    assert "its compiler is missing" in run(*recording, status=1, **settings)
+    run(*recording, RPU_LLVM_ROOT=root, **settings)
+    log = shlex.quote(str(tmp_path / "launches"))
+    runner = write_script(tmp_path / "runner", f'echo "$(tail -c 6 program) $*" > {log}')
+    program(
+        source, torch="", FLAGTREE_BACKEND="rpu", TRITON_RPU_ACTIVE="1", RPU_LLVM_ROOT="",
+        RPU_LK_RUNNER=runner, RPU_LK_SUDO="0", FLAGTREE_BUNDLE=bundle, FLAGTREE_ON_MISS="error",
+    )  # fmt: skip
+    launch = "kernel --grid 2,3,1 ./program triton_double hold:40:0 at:0:8 f16:2.5\n"
+    assert (tmp_path / "launches").read_text() == launch
 
 
 @pytest.mark.parametrize(

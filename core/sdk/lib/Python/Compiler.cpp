@@ -10,14 +10,8 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "llvm/Support/FileSystem.h"
 
-#include <random>
-
 using namespace mlir;
 namespace py = pybind11;
-
-/// LLVM draws random names with this, which glibc has only from 2.36. The
-/// linker's `--wrap` sends it here, so that the module loads on glibc 2.34.
-extern "C" uint32_t __wrap_arc4random() { return std::random_device()(); }
 
 static const DialectRegistry &getRegistry() {
   static const DialectRegistry *registry = [] {

@@ -50,7 +50,12 @@ class _AwaitingTorch:
         if not spec:
             return None
         execute = spec.loader.exec_module
-        spec.loader.exec_module = lambda module: (execute(module), _watch_torch(module))
+
+        def execute_and_watch(module: ModuleType) -> None:
+            execute(module)
+            _watch_torch(module)
+
+        spec.loader.exec_module = execute_and_watch
         return spec  # type: ignore[no-any-return]
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from flagtree.plugin import Plugin
+    from flagtree.triton_compat.requests import Answerer
 
 
 class _Core:
@@ -38,6 +39,17 @@ class _Core:
     def start_tools(self) -> None:
         for tool in _environment.list_active_tools():
             import_module(f"flagtree._{tool}.recorder").install()
+
+    def find_bundle(self) -> Answerer | None:
+        if "bundle" in _environment.list_active_tools():
+            from flagtree._bundle import recording
+
+            return recording.Recorder()
+        if not _environment.requested_bundle():
+            return None
+        from flagtree._bundle import server
+
+        return server.Server(_environment.requested_bundle())
 
 
 triton_compat.install(_Core())

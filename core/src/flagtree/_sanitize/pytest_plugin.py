@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Generator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -26,8 +26,8 @@ class _Judge:
         self.found.setdefault(finding.key, finding)
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, None]:
-        report = (yield).get_result()  # type: ignore[attr-defined]
+    def pytest_runtest_makereport(self) -> Generator[None, Any, None]:
+        report = (yield).get_result()
         found, self.found = self.found.values(), {}
         for finding in found:
             if finding.severity == "warning" and finding.key not in self.warned:

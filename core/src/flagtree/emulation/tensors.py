@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from flagtree.emulation import generators
+from flagtree.emulation import generators, widening
 
 KEY = "PrivateUse1"
 _CPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
@@ -126,7 +126,7 @@ def _run_on_host(operation: Any, *given: Any, **named: Any) -> Any:
         arguments, keywords = send(given), {name: send(value) for name, value in named.items()}
         _wrap_numbers(operation, arguments)
         with generators.drawing_from(generator):
-            results = operation(*arguments, **keywords)
+            results = widening.compute(operation, arguments, keywords)
         # The operation may have resized what it writes to.
         for host, tensor in aliases.values():
             if host.data_ptr() != tensor.data_ptr() or host.shape != tensor.shape:

@@ -11,10 +11,10 @@ import triton
 
 from flagtree import launch, simulation
 from flagtree.emulation import tensors
-from flagtree.triton_compat import compiled_target, launching
+from flagtree.triton_compat import compiled_target, launching, requests
 
 #: The options that the front end reads, or that change a result.
-_OPTIONS = "debug", "enable_fp_fusion", "num_warps", "sanitize_overflow"
+_OPTIONS = "debug", "enable_fp_fusion", "sanitize_overflow"
 
 
 def _send(name: str, value: Any) -> Any:
@@ -35,6 +35,7 @@ class Twin:
     def __init__(self, source: Any, metadata: Any, **options: Any) -> None:
         self._source, self._target = source, metadata.target
         self._options = {name: getattr(metadata, name) for name in _OPTIONS} | options
+        self._options["flagtree_emulates"] = self._target.backend
 
     @functools.cached_property
     def kernel(self) -> Any:
@@ -43,7 +44,7 @@ class Twin:
         code = getattr(getattr(self._source.fn, "fn", None), "__code__", None)
         source = launching.label_source(self._source, f"{self._target}{code and code.co_filename}")
         target = simulation.find_host().driver.get_current_target()
-        with compiled_target.reporting(self._target):
+        with compiled_target.reporting(self._target), requests.bypassing():
             return triton.compile(source, target, dict(self._options))
 
     @functools.cached_property

@@ -10,11 +10,11 @@ import contextlib
 import functools
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import Any
 
-from triton import knobs, testing
+import triton
+from triton import knobs
 from triton.runtime import autotuner, driver, jit
 
 from flagtree.triton_compat.wrapping import wrap
@@ -42,6 +42,8 @@ def _compile_configs(tuner: Any, configs: list[Any], arguments: Any, keywords: A
     finally:
         postponed.reset(token)
     if len(jobs) > 1 and not knobs.compilation.always_compile:
+        from concurrent.futures import ThreadPoolExecutor
+
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
             for job in jobs:
                 threads.submit(job)
@@ -61,6 +63,7 @@ def _find_best(timings: dict[Any, Any]) -> float:
 
 def _run_heats(tuner: Any, configs: list[Any], time: Callable[[Any], Any]) -> dict[Any, Any]:
     """A timing of each configuration. One that has lost a heat is never the least."""
+    testing = triton.testing
     # A program's own benchmark may not be a time at all.
     if tuner.do_bench is not testing.do_bench or knobs.autotuning.print:
         return {}
@@ -117,5 +120,6 @@ def _bench(stock: Any, tuner: Any, /, *arguments: Any, config: Any, **keywords: 
 
 @functools.cache
 def install() -> None:
+    """During `import triton`, as a process may begin with a tuning."""
     wrap(autotuner.Autotuner, "prune_configs", _prune_configs)
     wrap(autotuner.Autotuner, "_bench", _bench)

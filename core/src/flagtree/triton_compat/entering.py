@@ -17,11 +17,14 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from typing import Protocol
 
+    from flagtree.triton_compat.requests import Answerer
+
     class Core(additions.Plugins, Protocol):
         """What the entry point supplies, as the rest of core is built on this package."""
 
         def load_backends(self) -> dict[str, tuple[type, type]]: ...
         def start_tools(self) -> None: ...
+        def find_bundle(self) -> Answerer | None: ...
 
 
 _ENTRY_POINT = "flagtree"
@@ -84,7 +87,11 @@ class _AwaitingRuntime:
         sys.meta_path.remove(cls)
         import_module("flagtree.triton_compat.switching").install()
         additions.install(_core)
+        if is_supported := releases.is_supported():
+            import_module("flagtree.triton_compat.autotuning").install()
         _core.start_tools()
+        if is_supported:
+            import_module("flagtree.triton_compat.requests").install(_core.find_bundle)
         return find_spec(name)
 
 
@@ -112,9 +119,9 @@ def stock_backends() -> dict[str, tuple[Any, Any]]:
 def _extend_compiler() -> None:
     from flagtree.triton_compat import (
         async_compile,
-        autotuning,
         compiled_target,
         late_stages,
+        launching,
         omitted_constants,
     )
     from flagtree.triton_compat.checked_cache import CheckedCache
@@ -139,5 +146,5 @@ def _extend_compiler() -> None:
     compiled_target.install()
     omitted_constants.install()
     async_compile.install()
-    autotuning.install()
+    launching.extend()
     late_stages.install()

@@ -10,6 +10,7 @@ from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime import autotuner
 from triton.runtime.errors import OutOfResources, PTXASError
 
+from flagtree.triton_compat.requests import Tuning
 from flagtree.triton_compat.wrapping import wrap
 
 
@@ -21,13 +22,8 @@ def _prune_configs(stock: Any, tuner: Any, keywords: Any) -> Any:
 def _bench(stock: Any, tuner: Any, /, *arguments: Any, config: Any, **keywords: Any) -> list[float]:
     if getattr(tuner, "flagtree_has_fit", False):
         return [math.inf] * 3
-    keywords |= config.all_kwargs()
-    if config.pre_hook:
-        config.pre_hook(tuner.nargs | keywords)
     try:
-        kernel = tuner.fn.run(*arguments, **keywords | {"warmup": True})
-        # Triton compares a kernel with a GPU's limits only when it loads it.
-        getattr(kernel, "run", None)
+        Tuning(tuner, arguments, keywords, stock).prepare(config)
     except (CompileTimeAssertionFailure, OutOfResources, PTXASError):
         return [math.inf] * 3
     tuner.flagtree_has_fit = True
@@ -36,5 +32,6 @@ def _bench(stock: Any, tuner: Any, /, *arguments: Any, config: Any, **keywords: 
 
 @functools.cache
 def install() -> None:
+    """Before `requests.install`, so that a bundle's choice comes first."""
     wrap(autotuner.Autotuner, "prune_configs", _prune_configs)
     wrap(autotuner.Autotuner, "_bench", _bench)

@@ -5,6 +5,7 @@ After `extend()`, these are used where the active driver or its compiler has the
 - `driver.tunes_quickly` makes the autotuner compile in threads, and time clear losers briefly.
 - `compiler.specialize_options(options, arguments)` sees the launch that causes a compilation.
 - `compiler.compile_for_launch(compile, device, source, ...)` carries that compilation out.
+- `compiler.warm_up(kernel, device, arguments)` compiles what else launches of `kernel` may need.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from typing import Any
 from triton import compiler, knobs
 from triton.runtime import autotuner, driver, jit
 
-from flagtree.triton_compat import autotuning, switching, wide_offsets
+from flagtree.triton_compat import autotuning, requests, switching, wide_offsets
 from flagtree.triton_compat.releases import release
 from flagtree.triton_compat.wrapping import wrap
 
@@ -104,7 +105,8 @@ def _flatten(kind: Any, value: Any, is_specialized: bool) -> Iterator[tuple[str,
         yield kind, number if is_specialized and type(number) is int else None
 
 
-def _specialize(kernel: Any, backend: Any, options: Any, types: Any, values: Any) -> Any:
+def _list_numbers(kernel: Any, types: Any, values: Any) -> list[int | None] | None:
+    """For each value that a launch passes, the integer or address that may be specialised on."""
     leaves = [
         leaf
         for each in kernel.params
@@ -116,17 +118,35 @@ def _specialize(kernel: Any, backend: Any, options: Any, types: Any, values: Any
     ]
     # A descriptor becomes several arguments.
     if any("desc" in kind.lower() for kind, _ in leaves):
-        return options
-    return backend.specialize_options(options, [number for _, number in leaves])
+        return None
+    return [number for _, number in leaves]
+
+
+def _warm_up(function: Any, kernel: Any, values: Any, named: dict[str, Any]) -> None:
+    device = driver.active.get_current_device()
+    backend = function.device_caches[device][3]
+    if hasattr(backend, "warm_up") and isinstance(kernel, compiler.CompiledKernel):
+        numbers = _list_numbers(function, kernel.src.signature, wide_offsets.bind(function, values, named))
+        if numbers is not None:
+            backend.warm_up(kernel, device, numbers)
 
 
 def _pack_args(
     stock: Any, kernel: Any, backend: Any, keywords: Any, values: Any, *rest: Any
 ) -> Any:
     options, types, *others = stock(kernel, backend, keywords, values, *rest)
-    if hasattr(backend, "specialize_options"):
-        options = _specialize(kernel, backend, options, types, values)
+    if hasattr(backend, "specialize_options") and (
+        (numbers := _list_numbers(kernel, types, values)) is not None
+    ):
+        options = backend.specialize_options(options, numbers)
     return options, types, *others
+
+
+def find_compiler(backend: Any, device: Any, stock: Any = None) -> requests.Compile:
+    """What compiles for a launch. Without a `device`, that is one with the target's chip."""
+    if hasattr(backend, "compile_for_launch"):
+        return functools.partial(backend.compile_for_launch, compiler.compile, device)
+    return stock or compiler.compile  # type: ignore[no-any-return]
 
 
 class _KernelOnDevice:
@@ -134,7 +154,9 @@ class _KernelOnDevice:
 
     def __init__(self, kernel: Any, backend: Any, device: Any) -> None:
         self._kernel = kernel
-        self.compile = functools.partial(backend.compile_for_launch, compiler.compile, device)
+        self.compile = functools.partial(
+            requests.ask, find_compiler(backend, device, kernel.compile), is_launch=True
+        )
         self.ASTSource = lambda _, *signature: kernel.ASTSource(kernel, *signature)
 
     def __getattr__(self, name: str) -> Any:
@@ -146,7 +168,7 @@ def _do_compile(
     attrs: Any, warmup: bool,
 ) -> Any:  # fmt: skip
     _, _, target, backend, _ = kernel.device_caches[device]
-    if hasattr(backend, "compile_for_launch"):
+    if hasattr(backend, "compile_for_launch") or requests.find_answerer():
         kernel = _KernelOnDevice(kernel, backend, device)
     if (jobs := autotuning.postponed.get()) is None:
         return stock(kernel, key, types, device, constants, options, attrs, warmup)
@@ -159,7 +181,7 @@ def _do_compile(
 def extend() -> None:
     wrap(_Kernel, "_pack_args", _pack_args)
     wrap(_Kernel, "_do_compile", _do_compile)
-    autotuning.install()
+    switching.after_warm_up.append(_warm_up)
 
 
 def dispatch_natively(driver_class: Any, make_dispatcher: Callable[[LaunchPath], Any]) -> None:

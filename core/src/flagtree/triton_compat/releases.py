@@ -11,11 +11,15 @@ def version() -> str:
     return str(import_module("triton").__version__)
 
 
-@cache
-def release() -> tuple[int, int]:
+def _parse_version() -> tuple[int, int]:
     major, minor = version().split(".")[:2]
     return int(major), int(minor)
 
 
+@cache
+def release() -> tuple[int, int]:
+    return _parse_version()
+
+
 def is_supported() -> bool:
-    return OLDEST_RELEASE <= release() <= NEWEST_RELEASE
+    return OLDEST_RELEASE <= _parse_version() <= NEWEST_RELEASE

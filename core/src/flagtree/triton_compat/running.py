@@ -95,6 +95,23 @@ def watch_runs(watcher: Watcher) -> None:
     compiler.CompiledKernel.run = property(functools.partial(_get_launcher, watcher, stock))
 
 
+def is_timing() -> bool:
+    return _is_timing.get()
+
+
+def watch_results(watcher: Callable[[Any], None]) -> None:
+    """Shows the kernel of each launch and each warm-up, except while an autotuner tries them."""
+
+    def run(stock: Any, /, *values: Any, **named: Any) -> Any:
+        kernel = stock(*values, **named)
+        if not is_timing():
+            watcher(kernel)
+        return kernel
+
+    _hide_timing(autotuner.Autotuner, "_bench")
+    wrap(jit.JITFunction, "run", run)
+
+
 def replace_launchers(make: Callable[[Any], Callable[..., None]]) -> None:
     """Each kernel that its own backend can load is launched by what `make` makes of it."""
     stock = compiler.CompiledKernel.run

@@ -21,6 +21,8 @@ lock = threading.RLock()
 is_making_default: ContextVar[bool] = ContextVar("is_making_default", default=False)
 #: The driver that torch.compile has asked for, if it was not the active one.
 _inductors: Any = None
+#: Each takes a function, its kernel, and the arguments by position and by name.
+after_warm_up: list[Any] = []
 
 
 class _Launch(threading.local):
@@ -77,8 +79,12 @@ def _keep_driver(stock: Any) -> Any:
         try:
             wide_offsets = _import_wide_offsets()
             if wide_offsets.is_large((*arguments, *keywords.values())):
-                return wide_offsets.run(stock, *arguments, **keywords)
-            return stock(*arguments, **keywords)
+                kernel = wide_offsets.run(stock, *arguments, **keywords)
+            else:
+                kernel = stock(*arguments, **keywords)
+            for step in after_warm_up if keywords.get("warmup") else ():
+                step(arguments[0], kernel, arguments[1:], keywords)
+            return kernel
         finally:
             _launch.drivers = outer
 

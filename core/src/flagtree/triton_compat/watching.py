@@ -18,7 +18,7 @@ from triton.runtime import autotuner, jit
 from triton.runtime.errors import OutOfResources, PTXASError
 
 from flagtree import BackendError
-from flagtree.triton_compat import launching
+from flagtree.triton_compat import launching, requests
 from flagtree.triton_compat.wrapping import wrap
 
 #: The autotuner passes over a configuration that raises one of these.
@@ -94,11 +94,12 @@ class Launch:
     def compile(self, target: Any) -> Any:
         # Metadata names lines, and Triton's cache key does not cover their file.
         source = launching.label_source(self.source, self.place)
-        compile_kernel, backend = compiler.compile, compiler.make_backend(target)
-        if self.is_specialized and hasattr(backend, "compile_for_launch"):
-            compile_kernel = functools.partial(backend.compile_for_launch, compiler.compile, None)
+        compile_kernel = compiler.compile
+        if self.is_specialized:
+            compile_kernel = launching.find_compiler(compiler.make_backend(target), None)
         _record_functions()
-        return compile_kernel(source, target=target, options=dict(self.options))
+        with requests.bypassing():
+            return compile_kernel(source, target=target, options=dict(self.options))
 
     def locate(self, error: BaseException) -> tuple[str, str]:
         """The program's line that an error of compilation comes from, and its cause."""

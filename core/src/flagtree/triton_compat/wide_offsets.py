@@ -113,6 +113,13 @@ def _warn(place: str, name: str) -> None:
     )  # fmt: skip
 
 
+def bind(function: Any, values: Any, named: dict[str, Any]) -> dict[str, Any]:
+    """The argument of each parameter. `named` may have options too."""
+    own = {name: value for name, value in named.items() if name in function.arg_names}
+    (bound := function.signature.bind(*values, **own)).apply_defaults()
+    return dict(bound.arguments)
+
+
 def run(stock: Any, function: Any, *values: Any, grid: Any, warmup: bool, **named: Any) -> Any:
     """Stands in for `JITFunction.run`."""
     from flagtree.plugin import Driver
@@ -120,9 +127,8 @@ def run(stock: Any, function: Any, *values: Any, grid: Any, warmup: bool, **name
     if grid is None or not isinstance(driver.active, Driver):
         return stock(function, *values, grid=grid, warmup=warmup, **named)
     _install()
-    own = {name: value for name, value in named.items() if name in function.arg_names}
-    (bound := function.signature.bind(*values, **own)).apply_defaults()
-    arguments = tuple(bound.arguments.values())
+    bound = bind(function, values, named)
+    arguments = tuple(bound.values())
     large = tuple(i for i, (_, value) in enumerate(_flatten(arguments)) if is_large(value))
 
     def call(widens: bool, warmup: bool) -> Any:
@@ -133,7 +139,7 @@ def run(stock: Any, function: Any, *values: Any, grid: Any, warmup: bool, **name
     narrow = call(widens=False, warmup=True)
     if narrow is None or (warmup and hasattr(narrow, "result")):
         return narrow
-    sizes = grid(dict(bound.arguments)) if callable(grid) else grid
+    sizes = grid(bound) if callable(grid) else grid
     place = find_overflow(
         narrow.result() if hasattr(narrow, "result") else narrow, sizes, arguments
     )

@@ -136,7 +136,9 @@ class _Compilation:
         divides = self.options.enable_auto_bind_sub_block and self.tools.release != (1, 0)
         marks = False
         while True:
-            text, facts = _lower_for_vendor(as_text(tile_ir), limits, self.tools, divides, marks, branches)
+            text, facts = _lower_for_vendor(
+                as_text(tile_ir), limits, self.tools, divides, marks, branches
+            )
             if facts["spill_bytes"] > MAX_SPILL_BYTES:
                 raise OutOfResources(facts["spill_bytes"], MAX_SPILL_BYTES, "workspace of one core")
             try:

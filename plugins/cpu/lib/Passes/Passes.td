@@ -5,7 +5,22 @@
 
 include "mlir/Pass/PassBase.td"
 
-// The first three run only under `flagtree sanitize`, two of them on TTIR.
+def ExpandPtx : Pass<"flagtree-cpu-expand-ptx", "::mlir::ModuleOp"> {
+  let summary = "For an emulated GPU, turn simple inline PTX into arithmetic";
+  let description = [{
+    ```mlir
+    %y = tt.elementwise_inline_asm "tanh.approx.f32 $0, $1;" %x
+    ```
+    becomes
+    ```mlir
+    %y = math.tanh %x
+    ```
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::math::MathDialect"];
+}
+
+// The next three run only under `flagtree sanitize`, two of them on TTIR.
 
 class MarkingPass<string name> : Pass<name, "::mlir::ModuleOp"> {
   let dependentDialects = ["::flagtree::tile::TileDialect",

@@ -1,4 +1,5 @@
-// What compiled kernels and the runtime agree on.
+// What compiled kernels and the runtime agree on. Users keep kernels in bundles,
+// so this may gain declarations, but none may change.
 
 #ifndef FLAGTREE_CPU_RUNTIME_KERNELABI_H
 #define FLAGTREE_CPU_RUNTIME_KERNELABI_H

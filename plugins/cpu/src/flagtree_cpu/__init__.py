@@ -13,7 +13,7 @@ INTERFACE_VERSION = (1, 2)
 
 def load() -> Plugin:
     from flagtree.plugin import Plugin
-    from flagtree_cpu import compiler, driver, instruction_sets
+    from flagtree_cpu import compiler, driver, export, instruction_sets
 
     return Plugin(
         compiler=compiler.CpuBackend,
@@ -22,4 +22,5 @@ def load() -> Plugin:
         target=instruction_sets.target,
         is_accelerator=False,
         language_extras=Path(__file__).parent / "extra",
+        export=export.EXPORT,
     )

@@ -15,7 +15,6 @@ from flagtree.compiler import (
     TileBackend,
     as_text,
     digest_code,
-    make_tile_stage,
     run_passes,
 )
 from flagtree_cpu import _native, instruction_sets
@@ -25,16 +24,20 @@ from flagtree_cpu import _native, instruction_sets
 class CpuOptions(Options):
     #: Only `flagtree sanitize` sets it: to "memory", or to "nan" for those checks too.
     flagtree_sanitize: str = ""
+    #: Only `flagtree run` sets it, to the backend that the kernel was written for.
+    flagtree_emulates: str = ""
 
 
-def _lower_sanitized(options: CpuOptions, ttir: object, metadata: dict[str, Any]) -> str:
-    passes = [
-        "flagtree-cpu-mark-undefined",
-        *["flagtree-cpu-mark-non-finite"] * (options.flagtree_sanitize == "nan"),
-        "flagtree-lower-to-tile-ir{keep-barriers}",
-        "func.func(flagtree-trace-pointers,flagtree-cpu-observe-accesses)",
-    ]
-    return run_passes(_native.lower, ttir, ",".join(passes), metadata)
+def _make_tile_ir(options: CpuOptions, ttir: object, metadata: dict[str, Any]) -> str:
+    sanitizes = bool(options.flagtree_sanitize)
+    passes = {
+        "flagtree-cpu-expand-ptx": options.flagtree_emulates == "cuda",
+        "flagtree-cpu-mark-undefined": sanitizes,
+        "flagtree-cpu-mark-non-finite": options.flagtree_sanitize == "nan",
+        "flagtree-lower-to-tile-ir{keep-barriers}": True,
+        "func.func(flagtree-trace-pointers,flagtree-cpu-observe-accesses)": sanitizes,
+    }
+    return run_passes(_native.lower, ttir, ",".join(filter(passes.get, passes)), metadata)
 
 
 class CpuBackend(TileBackend):
@@ -89,7 +92,8 @@ class CpuBackend(TileBackend):
         def make_object(llvm_ir: object, metadata: dict[str, Any]) -> bytes:
             return _native.compile_to_object(as_text(llvm_ir), processor)
 
-        name, lower = make_tile_stage(_native.lower, keep_barriers=True)
-        if options.flagtree_sanitize:
-            lower = functools.partial(_lower_sanitized, options)
-        return [(name, lower), ("llir", make_llvm_ir), (self.binary_name, make_object)]
+        return [
+            ("tileir", functools.partial(_make_tile_ir, options)),
+            ("llir", make_llvm_ir),
+            (self.binary_name, make_object),
+        ]

@@ -1,6 +1,7 @@
 // What a kernel's passes ask of its launcher. They record these fields under
 // the same names in the module attribute `flagtree.facts`, which reaches the
 // launcher through the kernel's metadata.
+// Users keep plans in bundles, so later releases must read them as they are.
 
 #ifndef FLAGTREE_NVIDIA_PLAN_PLAN_H
 #define FLAGTREE_NVIDIA_PLAN_PLAN_H

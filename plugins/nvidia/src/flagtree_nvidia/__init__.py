@@ -12,7 +12,15 @@ INTERFACE_VERSION = (1, 2)
 
 def load() -> Plugin:
     from flagtree.plugin import Plugin
-    from flagtree_nvidia import chips, compiler, conformance, driver, emulated_driver, emulation
+    from flagtree_nvidia import (
+        bundling,
+        chips,
+        compiler,
+        conformance,
+        driver,
+        emulated_driver,
+        emulation,
+    )
 
     is_emulated = bool(emulation.get_capability())
     return Plugin(
@@ -23,4 +31,5 @@ def load() -> Plugin:
         assess=chips.assess,
         conformance_exclusions=conformance.list_exclusions(),
         emulate=emulation.describe,
+        export=bundling.EXPORT,
     )

@@ -9,7 +9,7 @@ from typing import Any
 
 from flagtree import CompileError, triton_compat
 from flagtree.compiler import digest_code, drop_foreign_options, run_passes
-from flagtree_nvidia import _native, emulation, passes, stock_backend, variants, weighing
+from flagtree_nvidia import _native, bundling, emulation, passes, stock_backend, variants, weighing
 from flagtree_nvidia.builds import Build
 from flagtree_nvidia.options import PASSES, SPEEDUPS, NvidiaOptions, read_disabled
 
@@ -58,6 +58,11 @@ class NvidiaBackend(_StockBackend):  # type: ignore[misc]
         )
 
     compile_for_launch = staticmethod(variants.compile_to_fit)
+    warm_up = staticmethod(variants.warm_up)
+    unkeyed_options = bundling.UNKEYED_OPTIONS
+    list_offers = staticmethod(bundling.list_offers)
+    list_needs = staticmethod(bundling.list_needs)
+    generalize_options = staticmethod(bundling.generalize_options)
 
     def make_ttir(
         self, module: Any, metadata: dict[str, Any], options: Any, capability: int

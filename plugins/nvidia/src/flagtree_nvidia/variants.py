@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from triton.runtime.errors import PTXASError
 
-from flagtree.triton_compat import launching
+from flagtree.triton_compat import launching, requests
 from flagtree_nvidia import _native, chips, emulation
 from flagtree_nvidia.options import CONDITIONAL_PASSES, SPEEDUPS
 
@@ -74,50 +75,87 @@ def compile_to_fit(
     return kernel
 
 
-class VariantLauncher(_native.Launcher):
-    """Checks each launch against what its kernel assumes, and starts another where need be."""
+class Variants:
+    """Those of one compiled kernel. Its source keeps them, as a launcher gets nothing else."""
 
-    def __init__(self, source: Any, metadata: Any, *arguments: Any, **settings: Any) -> None:
-        super().__init__(*arguments, **settings)
-        self._source, self._metadata, self._device = source, metadata, settings["device"]
-        divisors = metadata.launch_plan.get("divisors", [])
-        self._places = [each["argument"] for each in divisors]
-        # By divisors, and by whether there are no conditions. None is this launcher's kernel.
-        own = bytes(each["assumed"] for each in divisors), "steps" not in metadata.launch_plan
-        self._variants: dict[tuple[bytes, bool], Any] = {own: None}
+    def __init__(self, source: Any, metadata: Any, device: int) -> None:
+        self._source, self._metadata, self._device = source, metadata, device
+        self._divisors = metadata.launch_plan.get("divisors", [])
+        # By divisors, and by whether there are no conditions. None is the first kernel.
+        assumed = bytes(each["assumed"] for each in self._divisors)
+        self._kernels: dict[tuple[bytes, bool], Any] = {
+            (assumed, "steps" not in metadata.launch_plan): None
+        }
+        self._general = bytes([1] * len(assumed)), True
+        self._is_warm = False
         self._lock = threading.Lock()
 
-    def choose_variant(self, divisors: bytes, is_plain: bool) -> Any:
-        """Called once for each kind of launch. The native launcher remembers the answer."""
-        with self._lock:
-            return self._choose(divisors, is_plain)
+    @classmethod
+    def of(cls, source: Any, metadata: Any, device: int) -> Variants:
+        known: dict[Any, Variants] = vars(source).setdefault("flagtree_variants", {})
+        # Several compilations may share a source.
+        key = id(metadata), device
+        return known.get(key) or known.setdefault(key, cls(source, metadata, device))
 
-    def _choose(self, divisors: bytes, is_plain: bool) -> Any:
-        wanted = divisors, is_plain
-        if wanted not in self._variants and len(self._variants) >= MAX_VARIANTS:
-            usable = [
-                (assumed, plain)
-                for assumed, plain in self._variants
-                if plain >= is_plain and all(map(int.__le__, assumed, divisors))
-            ]
-            general = bytes([1] * len(divisors)), True
-            wanted = max(usable, key=lambda variant: math.prod(variant[0]), default=general)
-        if wanted not in self._variants:
-            self._variants[wanted] = launching.load(self._compile(*wanted))
-        return self._variants[wanted]
+    def choose(self, divisors: bytes, is_plain: bool) -> Any:
+        with self._lock:
+            wanted = divisors, is_plain
+            is_closed = self._is_warm or len(self._kernels) >= MAX_VARIANTS
+            if wanted not in self._kernels and is_closed:
+                usable = [
+                    (assumed, plain)
+                    for assumed, plain in self._kernels
+                    if plain >= is_plain and all(map(int.__le__, assumed, divisors))
+                ]
+                wanted = max(usable, key=lambda each: math.prod(each[0]), default=self._general)
+            return self._find(*wanted)
+
+    def warm_up(self, arguments: Sequence[int | None]) -> None:
+        """Afterwards no launch compiles: one unlike every warm-up takes the best that it may."""
+        divisors = bytes(
+            math.gcd(arguments[each["argument"]] or 0, each["greatest"]) for each in self._divisors
+        )
+        with self._lock:
+            self._find(divisors, "steps" not in self._metadata.launch_plan)
+            self._find(*self._general)
+            self._is_warm = True
+
+    def _find(self, divisors: bytes, is_plain: bool) -> Any:
+        if (divisors, is_plain) not in self._kernels:
+            self._kernels[divisors, is_plain] = self._compile(divisors, is_plain)
+        return self._kernels[divisors, is_plain]
 
     def _compile(self, divisors: bytes, is_plain: bool) -> Any:
         options = {
             name: tuple(value) if isinstance(value, list) else value
             for name, value in self._metadata.launch_options.items()
         }
-        given = dict(zip(self._places, divisors, strict=True))
+        given = {each["argument"]: n for each, n in zip(self._divisors, divisors, strict=True)}
         options["argument_divisors"] = tuple(
             first and given.get(place, 1)
             for place, first in enumerate(options["argument_divisors"])
         )
         options["disabled_passes"] += CONDITIONAL_PASSES * is_plain
-        return compile_to_fit(
-            launching.compile_again, self._device, self._source, options,
-            target=self._metadata.target,
-        )  # fmt: skip
+        compile_kernel = functools.partial(compile_to_fit, launching.compile_again, self._device)
+        target = self._metadata.target
+        return requests.ask(compile_kernel, self._source, target, options, is_variant=True)
+
+
+def warm_up(kernel: Any, device: int, arguments: Sequence[int | None]) -> None:
+    plan = getattr(kernel.metadata, "launch_plan", {})
+    # An emulated launch takes no variant.
+    if ("divisors" in plan or "steps" in plan) and not emulation.get_capability():
+        Variants.of(kernel.src, kernel.metadata, device).warm_up(arguments)
+
+
+class VariantLauncher(_native.Launcher):
+    """Checks each launch against what its kernel assumes, and starts another where need be."""
+
+    def __init__(self, source: Any, metadata: Any, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self._owner = source, metadata, settings["device"]
+
+    def choose_variant(self, divisors: bytes, is_plain: bool) -> Any:
+        """Called once for each kind of launch. The native launcher remembers the answer."""
+        kernel = Variants.of(*self._owner).choose(divisors, is_plain)
+        return kernel and launching.load(kernel)

@@ -20,7 +20,7 @@ from flagtree.compiler import (
     make_tile_stage,
     run_passes,
 )
-from flagtree.plugin import Assessment, is_on
+from flagtree.plugin import Assessment, is_on, is_recording_bundle
 from flagtree_rpu import _native, chip, simulator, toolchain
 
 PRECISION = (
@@ -49,7 +49,7 @@ _PASSES = (
 
 def _wants_elf() -> bool:
     # The runtime loads nothing else.
-    return is_on("RPU_OUTPUT_ELF") or chip.is_present()
+    return is_on("RPU_OUTPUT_ELF") or chip.is_present() or is_recording_bundle()
 
 
 def _make_layer0(tile_ir: object, metadata: dict[str, Any]) -> str:

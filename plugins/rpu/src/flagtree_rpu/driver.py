@@ -6,7 +6,7 @@ from triton.backends.compiler import GPUTarget
 
 from flagtree import launch, simulation
 from flagtree.host import HostDriver
-from flagtree.plugin import Probe
+from flagtree.plugin import Probe, is_serving_bundle
 from flagtree_rpu import chip, launcher, simulator, toolchain
 
 
@@ -17,7 +17,7 @@ def probe() -> Probe:
     if not chip.is_present():
         remedy = "without a board, set FLAGTREE_BACKEND=rpu FLAGTREE_SIMULATE=1"
         return Probe(False, f"there is no {chip.DEVICE}", remedy)
-    if not toolchain.find():
+    if not is_serving_bundle() and not toolchain.find():
         return Probe(False, toolchain.MISSING, toolchain.REMEDY)
     return Probe(True, f"a board, through {launcher.find_runner()}")
 
