@@ -73,9 +73,11 @@ def report_kernels(pattern: str, compiles: bool) -> tuple[list[str], dict[str, d
         print(*rows[-1], sep=" | ", flush=True)
     return [
         "## Memory-bound kernels",
-        f"The geometric mean is **{statistics.geometric_mean(over_eager):.2f}x** torch eager, and "
-        f"**{statistics.geometric_mean(over_compiled):.2f}x** torch.compile. The slowest case is "
-        f"{min(over_eager):.2f}x eager.",
+        f"The median is **{statistics.median(over_eager):.2f}x** torch eager and "
+        f"**{statistics.median(over_compiled):.2f}x** torch.compile. The geometric means are "
+        f"{statistics.geometric_mean(over_eager):.2f}x and "
+        f"{statistics.geometric_mean(over_compiled):.2f}x, and the slowest cases "
+        f"{min(over_eager):.2f}x and {min(over_compiled):.2f}x.",
         "![The speed of each kernel](cpu-speed.svg)",
         format_table(["ms (speed of eager, of torch.compile)", *speeds], rows),
     ], speeds

@@ -102,9 +102,11 @@ def test_a_command_without_kernels_fails():
 
 def test_the_option_for_pytest(tmp_path):
     tests = "def test_good(): check_add()\ndef test_bad(): overrun()\ndef test_last(): check_add()"
+    tests += "\nfrom sanitized_kernels import use_faulty_values as test_warned"
     (file := tmp_path / "test_kernels.py").write_text(f"{ADD_KERNEL}{OVERRUN}{tests}")
     command = "-m", "pytest", "-q", "-p", "no:cacheprovider", file
-    output = run(*command, "--flagtree-sanitize", status=1)
-    assert "1 failed, 2 passed" in output and "::test_bad" in output
+    output = run(*command, "--flagtree-sanitize", status=1, PYTHONPATH=SUPPORT)
+    assert "warning: undefined in sum_of_rows" in output
+    assert "1 failed, 3 passed" in output and "::test_bad" in output
     assert f"{file}:8: error: out of bounds in add_one" in output
-    assert "3 passed" in run(*command)
+    assert "4 passed" in run(*command, PYTHONPATH=SUPPORT)

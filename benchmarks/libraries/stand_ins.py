@@ -42,13 +42,18 @@ _GENUINE = {
     "sglang.kernels.ops.gemm.int8_kernel",
 }
 
+#: On a CPU, the servers take the block sizes that they have for an H100 without a tuned table.
+_LIKE_A_GPU = SimpleNamespace(
+    name="CPU", major=9, minor=0, multi_processor_count=132, shared_memory_per_block_optin=227 << 10
+)
+
 
 def _always(answer: object) -> Callable[..., Any]:
     return lambda *_, **__: answer
 
 
 def _answers() -> dict[str, object]:
-    gpu = torch.cuda.get_device_properties(0)
+    gpu = torch.cuda.get_device_properties(0) if torch.cuda.is_available() else _LIKE_A_GPU
     yes, no, nothing = _always(True), _always(False), _always(None)
     platform = SimpleNamespace(
         is_cuda=yes,

@@ -67,7 +67,7 @@ def split_decode(size: Shrink) -> Case:
     return _attention([1] * 8, [size(8000)] * 8)
 
 
-def _sort_by_expert(chosen: torch.Tensor, count: int, block: int) -> list[torch.Tensor]:
+def sort_by_expert(chosen: torch.Tensor, count: int, block: int) -> list[torch.Tensor]:
     """As the server's CUDA helper: choices in padded blocks, their experts, and their extent."""
     choices = chosen.flatten()
     order = torch.full((len(choices) + count * (block - 1),), len(choices), dtype=torch.int32)
@@ -92,7 +92,7 @@ def experts(size: Shrink, tokens: int, count: int, top: int, hidden: int, inner:
     up, down = randn(count, 2 * inner, hidden), randn(count, hidden, inner)
     outputs = randn(tokens, top, 2 * inner), randn(tokens, top, hidden)
     shares, chosen = torch.randn(tokens, count).softmax(1).topk(top)
-    routing = _sort_by_expert(chosen, count, config["BLOCK_SIZE_M"])
+    routing = sort_by_expert(chosen, count, config["BLOCK_SIZE_M"])
     settings = config, tl.bfloat16, *[False] * 5
 
     def run() -> Results:
@@ -179,7 +179,7 @@ def min_p(_: Shrink, rows: int, vocabulary: int) -> Case:
     return Case(run, reference, run_afresh=lambda: run(logits.clone()), tolerance=0)
 
 
-def _murmur3(*words: torch.Tensor | int) -> torch.Tensor:
+def murmur3(*words: torch.Tensor | int) -> torch.Tensor:
     """Austin Appleby's 32-bit MurmurHash3, with a seed of zero."""
     low = 2**32 - 1
 
@@ -203,7 +203,7 @@ def gumbel(_: Shrink, rows: int, vocabulary: int) -> Case:
     seeds, positions = torch.randint(2**31, (rows,)), torch.randint(4096, (rows,))
 
     def reference() -> Results:
-        bits = _murmur3(seeds[:, None], 0, positions[:, None], torch.arange(vocabulary))
+        bits = murmur3(seeds[:, None], 0, positions[:, None], torch.arange(vocabulary))
         noise = -(-(-(bits.double() + 0.5) / 2**32).log1p()).log()
         return (logits / temperatures[:, None] + noise).argmax(1)
 

@@ -10,7 +10,24 @@ flagtree_add_plugin(flagtree_cpu TILE_IR
   MODULE lib/Module.cpp lib/Codegen.cpp lib/SanitizerModule.cpp)
 
 # What kernels call while they run. The compiler asks it which functions exist.
-file(GLOB runtime CONFIGURE_DEPENDS lib/Runtime/*.cpp lib/Sanitizer/*.cpp)
+file(GLOB runtime CONFIGURE_DEPENDS lib/Runtime/*.cpp lib/Sanitizer/*.cpp
+  lib/Dots/${CMAKE_SYSTEM_PROCESSOR}/*.cpp)
+# A kernel calls a dot only where the processor has its instructions.
+foreach(entry
+    "x86_64/Amx -march=x86-64-v4 -mamx-tile -mamx-bf16 -mamx-fp16 -mamx-int8"
+    "x86_64/Avx2 -march=x86-64-v3"
+    "x86_64/Avx512 -march=x86-64-v4"
+    "x86_64/Avx512Bf16 -march=x86-64-v4 -mavx512bf16"
+    "x86_64/Avx512Vnni -march=x86-64-v4 -mavx512vnni"
+    "x86_64/AvxVnni -march=x86-64-v3 -mavxvnni"
+    "aarch64/Neon -march=armv8.2-a+bf16+i8mm")
+  separate_arguments(entry)
+  list(POP_FRONT entry name)
+  if(entry MATCHES "v4")
+    list(APPEND entry -mprefer-vector-width=512)
+  endif()
+  set_property(SOURCE lib/Dots/${name}.cpp PROPERTY COMPILE_OPTIONS ${entry})
+endforeach()
 add_library(Runtime STATIC ${runtime})
 target_include_directories(Runtime PRIVATE lib)
 target_compile_options(Runtime PRIVATE -O3)

@@ -24,7 +24,7 @@ def find(dist, pattern):
 def test_core_is_pure_python_and_carries_the_sdk(dist):
     names = zipfile.ZipFile(find(dist, "flagtree_core-*-py3-none-any.whl")).namelist()
     assert {"flagtree/sdk/cmake/FlagTree.cmake", "flagtree/sdk/lib/Dialect/TT/Ops.cpp"} < set(names)
-    assert "flagtree/foreign_options.txt" in names
+    assert {"flagtree/foreign_options.txt", "flagtree/_bundle/export.h"} < set(names)
     assert all(name.startswith(("flagtree/", "flagtree_core-")) for name in names)
 
 
@@ -55,6 +55,20 @@ def test_the_rpu_wheel_carries_what_the_simulation_builds(dist):
     assert {f"flagtree_rpu/sources/{part}" for part in parts} < set(names)
     with tarfile.open(find(dist, "flagtree_rpu-*.tar.gz")) as sdist:
         assert any(each.isfile() and "/launch_runner/src/" in each.name for each in sdist)
+
+
+@pytest.mark.parametrize(
+    "plugin, part",
+    [
+        ("cpu", "export.c"),
+        ("cpu", "libflagtree_cpu.so.1"),
+        ("nvidia", "export.c"),
+        ("nvidia", "stand_ins/flagtree_emulated_cuda.egg-info/entry_points.txt"),
+    ],
+)
+def test_wheels_carry_what_the_tools_need(dist, plugin, part):
+    wheel = zipfile.ZipFile(find(dist, f"flagtree_{plugin}-*.whl"))
+    assert f"flagtree_{plugin}/{part}" in wheel.namelist()
 
 
 def test_the_ascend_wheel_carries_its_stand_ins(dist):

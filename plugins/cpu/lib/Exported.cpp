@@ -1,10 +1,9 @@
 // `libflagtree_cpu.so.1`: the runtime by itself, for exported kernels.
 
 #include "Runtime/Kernel.h"
+#include "Runtime/Processor.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringMap.h"
-#include "llvm/TargetParser/Host.h"
 
 #include <mutex>
 
@@ -18,9 +17,8 @@ static const Kernel &loadOnce(void **loaded, const char *name,
   static std::mutex mutex;
   std::lock_guard lock(mutex);
   if (!*loaded) {
-    llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
     for (llvm::StringRef feature : llvm::split(features, ' '))
-      if (!feature.empty() && !present.lookup(feature))
+      if (!feature.empty() && !getHostFeatures().contains(feature))
         throw std::runtime_error(("the kernel " + llvm::Twine(name) +
                                   " needs " + feature +
                                   ", which this processor lacks")

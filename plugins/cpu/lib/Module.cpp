@@ -3,13 +3,12 @@
 #include "Codegen.h"
 #include "Passes/Passes.h"
 #include "Runtime/Kernel.h"
+#include "Runtime/Processor.h"
 #include "Runtime/Threads.h"
 #include "Sanitizer/Monitor.h"
 #include "SanitizerModule.h"
 #include "flagtree/Python/Compiler.h"
 #include "flagtree/Python/Dispatcher.h"
-
-#include "llvm/TargetParser/Host.h"
 
 #include <unistd.h>
 
@@ -106,9 +105,8 @@ PYBIND11_MODULE(_native, module) {
              });
   module.def("host_features", [] {
     py::set features;
-    for (const auto &feature : llvm::sys::getHostCPUFeatures())
-      if (feature.getValue())
-        features.add(feature.getKey().str());
+    for (const auto &feature : getHostFeatures())
+      features.add(feature.getKey().str());
     return features;
   });
   module.def("count_threads", [] {

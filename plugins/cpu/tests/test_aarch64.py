@@ -97,3 +97,14 @@ def test_example(example, runtime, tmp_path, capsys):
     finally:
         triton_compat.swap_active_driver(previous)
     assert driver.programs and "matches torch" in capsys.readouterr().out
+
+
+def test_bfmmla_and_i8mm(tmp_path):
+    options = "-march=armv8.2-a+bf16+i8mm", "-DROUTINES=FLAGTREE_ARM_DOTS", f"-I{PLUGIN / 'lib'}"
+    sources = PLUGIN / "tests/support/check_dots.cpp", PLUGIN / "lib/Dots/aarch64/Neon.cpp"
+    linking = "-static", f"--ld-path={LLVM / 'ld.lld'}", "-o", tmp_path / "check"
+    subprocess.run([*CLANG, *options, *sources, *linking], check=True)
+    printed = subprocess.check_output(
+        ["qemu-aarch64", "-cpu", "max", tmp_path / "check"], text=True
+    )
+    assert printed.splitlines() == ["neon_bf16 right", "neon_i8 right"]

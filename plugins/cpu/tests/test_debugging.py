@@ -70,8 +70,14 @@ def test_torchs_profiler_has_a_row_for_each_kernel():
     assert {row.key: row.count for row in profile.key_averages()}["spread_copy"] == 3
 
 
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    """Triton's key does not cover a kernel's file, and other tests have the same kernel."""
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "cache"))
+
+
 @pytest.mark.skipif(not shutil.which("gdb"), reason="needs gdb")
-def test_gdb_stops_in_a_kernel(tmp_path):
+def test_gdb_stops_in_a_kernel(tmp_path, own_cache):
     (program := tmp_path / "program.py").write_text(f"{ADD_KERNEL}\ncheck_add()")
     steps = "set breakpoint pending on", "break program.py:8", "run", "backtrace 1"
     options = [word for step in steps for word in ("-ex", step)]
@@ -80,7 +86,7 @@ def test_gdb_stops_in_a_kernel(tmp_path):
     assert re.search(r"#0 .*add_one \(\) at .*program\.py:8", shown.stdout), shown
 
 
-def test_perf_gets_names_and_lines(tmp_path):
+def test_perf_gets_names_and_lines(tmp_path, own_cache):
     """perf itself needs counters that a container may lack, so this reads the files for it."""
     settings = {"PERF_BUILDID_DIR": tmp_path, "JITDUMPDIR": tmp_path}
     process = run_source(

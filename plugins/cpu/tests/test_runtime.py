@@ -211,7 +211,7 @@ def test_each_instruction_set_has_its_own_cache_entry():
 
 
 @on_x86
-@pytest.mark.skipif(instruction_sets.host().name == "avx512", reason="this processor has AVX-512")
+@pytest.mark.skipif(instruction_sets.host().vector_bytes == 64, reason="this processor has AVX-512")
 def test_code_for_a_better_processor_is_never_run():
     with pytest.raises(flagtree.BackendError, match="avx512, which this processor lacks"):
         compile_copy("cpu:avx512")[(1, 1, 1)]

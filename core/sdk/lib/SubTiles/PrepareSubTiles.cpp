@@ -1,5 +1,5 @@
-#include "Extremes.h"
 #include "flagtree/SubTiles/Tensors.h"
+#include "flagtree/Transforms/Extremes.h"
 #include "flagtree/Transforms/Passes.h"
 
 using namespace mlir;
@@ -49,7 +49,10 @@ struct PrepareSubTiles : impl::PrepareSubTilesBase<PrepareSubTiles> {
   void runOnOperation() override {
     rewriteEach<tile::GatherOp>(getOperation(), simplifyGather);
     rewriteEach<tile::HistogramOp>(getOperation(), expandHistogram);
-    rewriteEach<tile::ReduceOp>(getOperation(), simplifyExtremum);
+    rewriteEach<tile::ReduceOp>(getOperation(),
+                                [](Builder &b, tile::ReduceOp op) {
+                                  simplifyExtremum(b, op, /*isInOrder=*/false);
+                                });
   }
 };
 } // namespace

@@ -126,7 +126,9 @@ def _warm_up(function: Any, kernel: Any, values: Any, named: dict[str, Any]) -> 
     device = driver.active.get_current_device()
     backend = function.device_caches[device][3]
     if hasattr(backend, "warm_up") and isinstance(kernel, compiler.CompiledKernel):
-        numbers = _list_numbers(function, kernel.src.signature, wide_offsets.bind(function, values, named))
+        numbers = _list_numbers(
+            function, kernel.src.signature, wide_offsets.bind(function, values, named)
+        )
         if numbers is not None:
             backend.warm_up(kernel, device, numbers)
 

@@ -3,6 +3,7 @@
 
 #include "Emit/View.h"
 #include "Passes/Passes.h"
+#include "Support/Rows.h"
 #include "flagtree/Dialect/Tile/Folds.h"
 #include "flagtree/Dialect/Tile/Utils.h"
 #include "flagtree/Support/Remarks.h"
@@ -34,6 +35,12 @@ bool isPointwise(mlir::Operation *op);
 
 /// Whether a region on scalars also works on vectors of them.
 bool isVectorizable(mlir::Region &region);
+
+/// Whether `tile` is a matrix that only the runtime's dots read, as a factor.
+/// They take any layout, so they may also read it transposed.
+bool isFactorOnly(mlir::Value tile);
+/// Whether the plan also has every such transpose fused.
+bool isReadAsFactor(mlir::Value tile);
 
 /// Whether the elements of `op` are computed in the loops that read them.
 inline bool isFused(mlir::Operation *op) {
@@ -130,9 +137,21 @@ private:
   template <typename Op> Window getWindow(Op op, mlir::Value tile);
   void emitProtect(tile::ProtectOp op);
 
-  // Lanes.cpp
+  // Gathers.cpp
   void emitGather(tile::GatherOp op);
   void emitScatter(tile::ScatterOp op);
+  void gatherRows(tile::GatherOp op, const Rows &rows);
+  mlir::Value gatherLanes(tile::GatherOp op, const Point &point);
+  /// Visits the rows of a gather or a scatter. A vector that is
+  /// contiguous in memory goes to `moveVector`, with its address and its mask,
+  /// which is null if all are set. Other lanes go to `moveLane`.
+  void
+  forEachRun(mlir::Operation *access, const Rows &rows,
+             llvm::function_ref<void(const Point &, mlir::Value, mlir::Value)>
+                 moveVector,
+             llvm::function_ref<void(const Point &)> moveLane);
+
+  // Lanes.cpp
   void emitAtomic(tile::AtomicOp op);
   void emitHistogram(tile::HistogramOp op);
 
@@ -148,12 +167,20 @@ private:
   void emitScan(tile::ScanOp op);
   void emitScanAcrossLanes(tile::ScanOp op);
 
+  // Factors.cpp
+  void callDot(mlir::Operation *op, llvm::StringRef routine);
+  StridedMatrix getFactor(mlir::Value tile);
+  /// The bytes by which `address` has moved since it was last given.
+  Expr trackAdvance(Expr address);
+
   // Matmul.cpp
   void emitMatmul(mlir::Operation *op);
 
   Machine machine;
   /// Of tiles, and of the results of `tile.buffer`.
   llvm::DenseMap<mlir::Value, View> views;
+  /// Where the runtime's dots find a tile that is not simply in its buffer.
+  llvm::DenseMap<mlir::Value, StridedMatrix> factors;
   /// The `WindowRecord` of each load, and the iterations of each waiting loop.
   llvm::DenseMap<mlir::Operation *, mlir::Value> records, iterations;
   llvm::DenseMap<std::pair<mlir::Value, mlir::Value>, mlir::Value> copies;
@@ -162,6 +189,8 @@ private:
   /// The address of the work that is left until the next `checkIn`.
   mlir::Value workLeft;
 };
+
+void remarkLaneByLane(mlir::Operation *access);
 
 /// The most lanes, up to `limit`, that divide `size`.
 inline int64_t chooseLanes(int64_t size, int64_t limit) {

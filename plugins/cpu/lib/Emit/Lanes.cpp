@@ -1,53 +1,10 @@
-// Accesses with an address for each lane, done one lane at a time.
+// Atomics and histograms, done one lane at a time.
 
 #include "Emit/Emitter.h"
 
 using namespace mlir;
 
 namespace flagtree::cpu {
-
-static void remarkLaneByLane(Operation *access) {
-  if (isTile(access->getOperand(0)) && !isInFallback(access))
-    remarkDeclined(access->getLoc(), "vectors",
-                   "the " + describeAccess(access) +
-                       " goes one element at a time");
-}
-
-void Emitter::emitGather(tile::GatherOp op) {
-  remarkLaneByLane(op);
-  if (isTile(op))
-    define(op);
-  Type element = getElementTypeOrSelf(op.getType());
-  if (op.getIsVolatile())
-    LLVM::FenceOp::create(b, LLVM::AtomicOrdering::seq_cst);
-  forEachPoint(getShape(op), 1, [&](const Point &point) {
-    Elements elements(*this);
-    Value address = elements.at(op.getAddresses(), point);
-    Value other = elements.at(op.getOther(), point);
-    auto load = [&] {
-      Value value = loadFrom(b, address, element);
-      if (auto access = value.getDefiningOp<LLVM::LoadOp>())
-        access.setVolatile_(op.getIsVolatile());
-      return Values{value};
-    };
-    assign(op, point,
-           createIf(b, elements.at(op.getMask(), point), element, load,
-                    [&] { return Values{other}; })[0]);
-  });
-  if (op.getIsVolatile())
-    LLVM::FenceOp::create(b, LLVM::AtomicOrdering::acquire);
-}
-
-void Emitter::emitScatter(tile::ScatterOp op) {
-  remarkLaneByLane(op);
-  forEachPoint(getShape(op.getValue()), 1, [&](const Point &point) {
-    Elements elements(*this);
-    createIf(b, elements.at(op.getMask(), point), [&] {
-      storeTo(b, elements.at(op.getAddresses(), point),
-              elements.at(op.getValue(), point));
-    });
-  });
-}
 
 /// Swaps in `update(old)` until no other thread came between, and returns
 /// `old`. Without `update` it only reads.

@@ -1,6 +1,7 @@
-// Dots. A panel of the right operand, a few vectors wide, is packed
-// so that it stays in the first-level cache. Then blocks of the result, as many
-// rows as the registers hold, are each accumulated over the whole depth.
+// Dots for which the runtime has no routine. A panel of the right operand, a
+// few vectors wide, is packed so that it stays in the first-level cache. Then
+// blocks of the result, as many rows as the registers hold, are each
+// accumulated over the whole depth.
 
 #include "Emit/Emitter.h"
 
@@ -15,6 +16,8 @@ static Value multiplyAdd(Builder &b, Value lhs, Value rhs, Value sum) {
 }
 
 void Emitter::emitMatmul(Operation *op) {
+  if (auto routine = op->getAttrOfType<StringAttr>(kRoutineAttr))
+    return callDot(op, routine);
   Value rhs = op->getOperand(1), accumulator = op->getOperand(2);
   View lhs = materialize(op->getOperand(0)), result = define(op->getResult(0));
   ArrayRef<int64_t> shape = result.type.getShape();

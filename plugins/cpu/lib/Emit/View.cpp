@@ -82,26 +82,33 @@ static Value getAddress(Builder &b, const View &view, ValueRange indices) {
   return (index < view.head->length).select(inHead, inBuffer);
 }
 
+void prefetch(Builder &b, Value pointer, Value distance, int64_t bytes,
+              bool isWrite) {
+  constexpr int64_t kCacheLine = 64;
+  for (int64_t line = 0; line < bytes; line += kCacheLine) {
+    Value ahead =
+        LLVM::GEPOp::create(b, pointer.getType(), b.getI8Type(), pointer,
+                            ValueRange(Value(Expr(b, distance) + line)));
+    LLVM::Prefetch::create(b, ahead, isWrite, /*hint=*/3, /*cache=*/1);
+  }
+}
+
 /// The address of `point`. In long rows of the kernel's own memory, this also
 /// prefetches a page ahead, where the processor's own prefetcher stops. That is
 /// usually the next program's data, which then arrives while this one computes.
 static Value access(Builder &b, const View &view, const Point &point,
                     bool isWrite) {
-  constexpr int32_t kPage = 4096, kCacheLine = 64, kLongRow = 1024;
+  constexpr int32_t kPage = 4096, kLongRow = 1024;
   Values indices = point.indices;
   if (view.end)
     indices[0] = (Expr(b, view.end) - point.lanes).min(indices[0]);
   Value address = getAddress(b, view, indices);
   int64_t bytes = getElementBytes(view.type);
-  if (!view.head || !view.head->isSequential || point.lanes == 1 ||
-      view.type.getDimSize(point.laneDim) * bytes < kLongRow)
+  if (!view.head || !view.head->isSequential || point.lanes == 1)
     return address;
-  for (int32_t line = 0; line < point.lanes * bytes; line += kCacheLine) {
-    Value ahead =
-        LLVM::GEPOp::create(b, address.getType(), b.getI8Type(), address,
-                            ArrayRef<LLVM::GEPArg>(kPage + line));
-    LLVM::Prefetch::create(b, ahead, isWrite, /*hint=*/3, /*cache=*/1);
-  }
+  bool isLong = view.type.getDimSize(point.laneDim) * bytes >= kLongRow;
+  if (Value distance = isLong ? Value(i64(b, kPage)) : view.head->toNextTile)
+    prefetch(b, address, distance, point.lanes * bytes, isWrite);
   return address;
 }
 

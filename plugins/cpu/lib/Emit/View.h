@@ -32,6 +32,9 @@ struct View {
     mlir::Value length;
     /// Whether what follows it in memory is likely to be wanted next.
     bool isSequential = true;
+    /// For short rows: the bytes to the same place in the tile that is likely
+    /// to be wanted next.
+    mlir::Value toNextTile = {};
   };
 
   /// A new buffer for a tile of `type`, until the end of the current block.
@@ -55,9 +58,22 @@ struct View {
   bool isWhole() const { return data && !head && !end; }
 };
 
+/// A matrix with a stride of 1 along one of its dimensions.
+struct StridedMatrix {
+  /// A pointer.
+  mlir::Value data;
+  mlir::Value rowStride, columnStride;
+  /// For the kernel's own memory: `Factor::advance`.
+  mlir::Value advance = {};
+};
+
 /// Reads or writes a scalar or a vector at a pointer or an `i64` address.
 mlir::Value loadFrom(Builder &b, mlir::Value address, mlir::Type type);
 void storeTo(Builder &b, mlir::Value address, mlir::Value value);
+
+/// Asks for the `bytes` that begin `distance` bytes after `pointer`.
+void prefetch(Builder &b, mlir::Value pointer, mlir::Value distance,
+              int64_t bytes, bool isWrite);
 
 mlir::Value toPointer(Builder &b, mlir::Value address);
 

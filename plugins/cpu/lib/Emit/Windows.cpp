@@ -26,6 +26,14 @@ struct Emitter::Window {
     return rowSize() == 1 ? guard : guard & (strides[laneDim()] == 1);
   }
 
+  Expr isWholeMatrix() const {
+    Expr isWhole = guard & ((strides[0] == 1) | (strides[1] == 1));
+    for (int dim : {0, 1})
+      isWhole =
+          isWhole & (lower[dim] == 0) & (upper[dim] == type.getDimSize(dim));
+    return isWhole;
+  }
+
   /// Returns true if `access` has remarked that its rows may be strided.
   bool remarkIfStrided(Operation *access) const {
     std::optional<int64_t> stride = strides[laneDim()].getConstant();
@@ -44,7 +52,20 @@ struct Emitter::Window {
   View::Head getHead(Expr length) const {
     Values steps(ArrayRef<Expr>{strides});
     steps[laneDim()] = base.like(1);
-    return {toPointer(base.getBuilder(), base), steps, length};
+    return {toPointer(base.getBuilder(), base), steps, length,
+            /*isSequential=*/true, findNextTile()};
+  }
+
+  /// The processor does not follow many short rows by itself. Where they lie
+  /// close together, as the halves of attention heads, the next tile is likely
+  /// below this one, and otherwise beside it. Null except for a matrix.
+  Value findNextTile() const {
+    constexpr int64_t kCloseRows = 4;
+    if (type.getRank() != 2 || laneDim() != 1)
+      return {};
+    Expr distance = strides[0] * upper[0] * getElementBytes(type);
+    return (strides[0] <= kCloseRows * rowSize())
+        .select(distance, base.like(rowSize() * getElementBytes(type)));
   }
 
   /// The address of `point`, and which of its lanes are inside. Rows must be
@@ -68,6 +89,9 @@ struct Emitter::Window {
   Value readEdge(const Point &point, Value padding) const {
     Builder &b = base.getBuilder();
     auto [address, inside] = getEdge(point);
+    if (Value distance = findNextTile())
+      prefetch(b, address, distance, point.lanes * getElementBytes(type),
+               /*isWrite=*/false);
     padding = spread(b, padding, point.lanes);
     return LLVM::MaskedLoadOp::create(b, padding.getType(), address, inside,
                                       padding, /*alignment=*/1);
@@ -130,7 +154,17 @@ void Emitter::emitLoad(tile::LoadOp op) {
   bool canMask = machine.masks(getElementBits(window.type));
 
   Expr headLength = index(0), isRead = !window.guard;
-  if (!window.remarkIfStrided(op))
+  Expr isFactor = boolean(b, false);
+  if (isDelayed && isReadAsFactor(tile)) {
+    remarkDone(op.getLoc(), "vectors", "the dot reads a full tile in place");
+    isDelayed = false;
+    isRead = isRead | (isFactor = window.isWholeMatrix());
+    factors[tile] = {
+        isFactor.select(toPointer(b, window.base), buffer.data),
+        isFactor.select(window.strides[0], index(getShape(tile)[1])),
+        isFactor.select(window.strides[1], index(1)),
+        isFactor.select(trackAdvance(window.base), index(0))};
+  } else if (!window.remarkIfStrided(op))
     remarkDone(
         op.getLoc(), "vectors",
         Twine("the load's rows are contiguous, and ") +
@@ -165,7 +199,8 @@ void Emitter::emitLoad(tile::LoadOp op) {
   int dim = window.laneDim();
   if (canMask && !window.end && window.rowSize() % 2 == 0 &&
       window.rowSize() * getElementBytes(window.type) <= kShortRowBytes) {
-    Expr isPlain = window.hasContiguousRows() & (window.lower[dim] == 0);
+    Expr isPlain =
+        window.hasContiguousRows() & (window.lower[dim] == 0) & !isFactor;
     SmallVector<Expr> first(window.type.getRank(), index(0));
     first[dim] = headLength;
     createIf(b, isPlain & (headLength < window.rowSize()), [&] {
@@ -266,6 +301,9 @@ void Emitter::emitStore(tile::StoreOp op) {
     upper[dim] = direct + lanes;
     auto writeEdge = [&](const Point &point) {
       auto [address, inside] = window.getEdge(point);
+      if (Value distance = window.findNextTile())
+        prefetch(b, address, distance,
+                 point.lanes * getElementBytes(window.type), /*isWrite=*/true);
       LLVM::MaskedStoreOp::create(b, buffer.read(b, point), address, inside,
                                   /*alignment=*/1);
     };

@@ -1,10 +1,12 @@
 #include "Passes/Passes.h"
 #include "Runtime/Libdevice.h"
 #include "Support/Builders.h"
+#include "Support/Functions.h"
 #include "flagtree/Dialect/Tile/Tile.h"
 #include "flagtree/Math/Functions.h"
 #include "flagtree/Support/Remarks.h"
 #include "flagtree/Support/Rewriting.h"
+#include "flagtree/Support/Types.h"
 
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
@@ -44,20 +46,53 @@ static Value callPerLane(Builder &b, Operation *op) {
   return vector::FromElementsOp::create(b, result.getType(), lanes);
 }
 
-/// Huge angles need the C library's exact reduction.
-static Value expandTrigonometric(Builder &b, Operation *op) {
-  Expr x(b, op->getOperand(0));
-  Value isHuge = x.call<math::AbsFOp>() >= kLargestReducedAngle;
-  Value result = isa<math::SinOp>(op) ? expandSin(x) : expandCos(x),
-        anyHuge = isHuge;
-  if (getLanes(x) > 1)
-    anyHuge = vector::ReductionOp::create(b, vector::CombiningKind::OR, isHuge);
-  return createIf(
-      b, anyHuge, x.getType(),
-      [&] {
-        return Values{Expr(b, isHuge).select(callPerLane(b, op), result)};
-      },
-      [&] { return Values{result}; })[0];
+/// The name of a function of `f32`, without libdevice's `f`. Otherwise empty.
+static StringRef getSingleFunction(Operation *op) {
+  StringRef name = getMathFunction(op);
+  if (name.empty() || !getElementTypeOrSelf(op->getResult(0)).isF32())
+    return {};
+  return isa<tile::MathOp>(op) && name.ends_with("f") ? name.drop_back() : name;
+}
+
+/// The SDK's other expansions are less exact than a GPU's libdevice.
+static bool isExpanded(Operation *op) {
+  return isa<math::ExpOp, math::Exp2Op, math::LogOp, math::Log2Op,
+             math::TanhOp>(op) ||
+         llvm::is_contained(
+             {"acosh",    "asinh",     "atanh",   "cbrt",       "cosh",
+              "cospi",    "erfc",      "erfcinv", "erfcx",      "erfinv",
+              "exp10",    "expm1",     "fadd_rn", "fdim",       "fmul_rn",
+              "frcp_rn",  "fsub_rn",   "hypot",   "ldexp",      "log1p",
+              "logb",     "nextafter", "normcdf", "normcdfinv", "rcbrt",
+              "saturate", "scalbn",    "sinh",    "sinpi"},
+             getSingleFunction(op));
+}
+
+/// A vector with a hard lane calls the C library.
+static void attemptOnVectors(Builder &b, Operation *op) {
+  StringRef name = getSingleFunction(op);
+  if (name.empty() || op->getNumOperands() == 0 ||
+      !llvm::all_of(op->getOperands(), isFloat))
+    return;
+  std::optional<Attempt> attempt = attemptFunction(
+      name, llvm::map_to_vector(op->getOperands(),
+                                [&](Value x) { return Expr(b, x); }));
+  if (!attempt)
+    return;
+  Value result = attempt->result, isHard = attempt->isHard;
+  if (isHard) {
+    Value isAnyHard = isHard;
+    if (getLanes(isHard) > 1)
+      isAnyHard =
+          vector::ReductionOp::create(b, vector::CombiningKind::OR, isHard);
+    result = createIf(
+        b, isAnyHard, result.getType(),
+        [&] {
+          return Values{Expr(b, isHard).select(callPerLane(b, op), result)};
+        },
+        [&] { return Values{result}; })[0];
+  }
+  replaceOp(op, result);
 }
 
 namespace {
@@ -72,23 +107,18 @@ struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
     populatePolynomialApproximateErfPattern(patterns);
 
     walkAndApplyPatterns(getOperation(), std::move(patterns));
-    expandFunctions(getOperation(),
-                    llvm::IsaPred<math::ExpOp, math::Exp2Op, math::LogOp,
-                                  math::Log2Op, math::TanhOp>);
+    rewriteEach(getOperation(), attemptOnVectors);
+    expandFunctions(getOperation(), isExpanded);
 
     rewriteEach(getOperation(), [&](Builder &b, Operation *op) {
       if (getMathFunction(op).empty() || isInstruction(op))
         return;
-      if (isa<math::SinOp, math::CosOp>(op) &&
-          getElementTypeOrSelf(op->getResult(0)).isF32())
-        return replaceOp(op, expandTrigonometric(b, op));
       if (findLibdeviceFunction(getLibdeviceName(op))) {
         if (getLanes(op->getResult(0)) > 1)
           remarkDeclined(op->getLoc(), "vectors",
                          getLibdeviceName(op) +
                              " is a library call for each element",
-                         "in fp32, exp, exp2, log, log2, sin, cos, tanh and "
-                         "erf work on vectors");
+                         "most functions work on vectors in fp32");
         return replaceOp(op, callPerLane(b, op));
       }
       op->emitError("the function '")

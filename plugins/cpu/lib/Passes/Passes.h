@@ -6,6 +6,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -20,6 +21,9 @@ namespace flagtree::cpu {
 
 /// On an `llvm.alloca`: it lasts until the program ends, whatever its uses are.
 constexpr llvm::StringLiteral kLastingAttr = "flagtree.lasting";
+
+/// On a dot: the routine of `Dots/Routines.h` that computes it.
+constexpr llvm::StringLiteral kRoutineAttr = "flagtree.routine";
 
 /// On a module of the LLVM dialect: the processor that it is for.
 constexpr llvm::StringLiteral kProcessorAttr = "flagtree.processor";

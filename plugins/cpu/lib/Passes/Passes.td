@@ -77,6 +77,35 @@ def ObserveAccesses
                            "::mlir::tensor::TensorDialect"];
 }
 
+def SplitExtremes : Pass<"flagtree-cpu-split-extremes", "::mlir::func::FuncOp"> {
+  let summary = "Find a long argmax as a maximum, and then as its least index";
+  let description = [{
+    Each of the two reductions is one commutative operation, and so needs no
+    shuffle until its end.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::linalg::LinalgDialect",
+                           "::mlir::tensor::TensorDialect"];
+}
+
+def ChooseDots : Pass<"flagtree-cpu-choose-dots", "::mlir::func::FuncOp"> {
+  let summary = "Give each dot one of the runtime's routines, or one wide type";
+  let description = [{
+    ```mlir
+    linalg.matmul ins(%a, %b : tensor<64x32xbf16>, tensor<32x64xbf16>)
+    ```
+    becomes, with `routines=avx512_bf16`,
+    ```mlir
+    linalg.matmul {flagtree.routine = "avx512_bf16"} ins(%a, %b : ...)
+    ```
+    Where no routine takes them, narrow factors are converted to the type of
+    the sum. A dot that still has no routine becomes loops in the kernel.
+  }];
+  let options = [ListOption<"routines", "routines", "std::string",
+                            "Those that the processor can run, the best first">];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
 def PlanTiles : Pass<"flagtree-cpu-plan-tiles", "::mlir::func::FuncOp"> {
   let summary = "Decide which tiles are fused into the loops that read them";
   let description = [{

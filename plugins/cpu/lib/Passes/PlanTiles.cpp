@@ -57,6 +57,8 @@ struct Costs : TileCosts {
   Costs() : TileCosts(kCheapWork, kMaxDepth) {}
 
   bool canRecompute(Operation *op) const override {
+    if (isa<linalg::TransposeOp>(op) && isFactorOnly(op->getResult(0)))
+      return true;
     return isPointwise(op) || (isa<tile::LoadOp>(op) && !isPickedFrom(op));
   }
 
@@ -68,7 +70,7 @@ struct Costs : TileCosts {
   bool readsWastefully(OpOperand &use) const override {
     Operation *user = use.getOwner();
     if (isDot(user))
-      return use.getOperandNumber() == 2;
+      return use.getOperandNumber() == 2 && !user->hasAttr(kRoutineAttr);
     if (auto structured = dyn_cast<linalg::LinalgOp>(user))
       return !structured.getMatchingIndexingMap(&use).isIdentity();
     return isa<tile::ScanOp>(user) ||

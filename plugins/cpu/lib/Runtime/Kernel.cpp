@@ -1,6 +1,7 @@
 #include "Runtime/Kernel.h"
 #include "Runtime/Faults.h"
 #include "Runtime/Libdevice.h"
+#include "Runtime/Processor.h"
 #include "Runtime/Threads.h"
 
 #include "llvm/ADT/StringSwitch.h"
@@ -21,6 +22,8 @@ static int64_t readClock() {
 static void *findSymbol(llvm::StringRef name) {
   // LLVM itself calls some C functions, where an instruction is missing.
   name.consume_front("flagtree_");
+  if (name.consume_front("dot_"))
+    return findDot(name);
   return llvm::StringSwitch<void *>(name)
       .Case("read_window", reinterpret_cast<void *>(readWindow))
       .Case("write_window", reinterpret_cast<void *>(writeWindow))

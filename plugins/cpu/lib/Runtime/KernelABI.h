@@ -1,5 +1,5 @@
-// What compiled kernels and the runtime agree on. Users keep kernels in bundles,
-// so this may gain declarations, but none may change.
+// What compiled kernels and the runtime agree on. Users keep kernels in
+// bundles, so this may gain declarations, but none may change.
 
 #ifndef FLAGTREE_CPU_RUNTIME_KERNELABI_H
 #define FLAGTREE_CPU_RUNTIME_KERNELABI_H
@@ -51,6 +51,27 @@ constexpr int64_t kWorkBetweenChecks = 1 << 20;
 /// Called by a loop that may wait for another program, after each of its
 /// `rounds`. False if the launch has failed, and the program is to end.
 bool keepWaiting(uint64_t rounds);
+
+/// A factor of a dot. One of its strides is 1. They count elements.
+struct Factor {
+  const char *data;
+  int64_t rowStride, columnStride;
+  /// The bytes from here to where the kernel's next factor probably is, or 0.
+  int64_t advance;
+};
+
+/// `result = addend + lhs * rhs`, for a routine of `Dots/Routines.h`. The
+/// addend and the result are dense, of 32-bit elements, and may be the same.
+struct Product {
+  Factor lhs, rhs;
+  /// Null for zeros.
+  const char *addend;
+  char *result;
+  /// Room for `lhs`, and then for `kPanelColumns` of `rhs`, each aligned.
+  char *workspace;
+  int64_t rows, columns, depth;
+};
+constexpr int64_t kPanelColumns = 64;
 
 enum class Notation : int64_t { None, Signed, Unsigned, Hex, Float };
 

@@ -47,6 +47,18 @@ template <typename Element, bool kReading> struct WindowCopy {
       std::memcpy(memory, tile, count * sizeof(Element));
   }
 
+  /// With a constant stride, the compiler makes this a loop of shuffles.
+  template <int kStride>
+  static void readEvery(Element *__restrict tile, uint64_t address,
+                        int64_t lower, int64_t upper) {
+    auto *memory = reinterpret_cast<const char *>(
+        address + uint64_t(lower) * kStride * sizeof(Element));
+    for (int64_t i = 0; i < upper - lower; ++i)
+      std::memcpy(tile + lower + i,
+                  memory + i * kStride * int64_t(sizeof(Element)),
+                  sizeof(Element));
+  }
+
   static constexpr int64_t kSide = 16 / sizeof(Element);
 
   /// Copies `kSide` rows that are neighbours in memory, which runs down them.
@@ -96,6 +108,10 @@ template <typename Element, bool kReading> struct WindowCopy {
           copyAcross(tile + i * inner, address + i * step);
       for (; i < upper; ++i)
         copy(dim + 1, tile + i * inner, address + i * step, inner);
+    } else if (kReading && dim->stride == 2) {
+      readEvery<2>(tile, address, lower, upper);
+    } else if (kReading && dim->stride == -1) {
+      readEvery<-1>(tile, address, lower, upper);
     } else if (dim->stride != 1) {
       for (int64_t i = lower; i < upper; ++i)
         move(tile + i, address + i * step, 1);

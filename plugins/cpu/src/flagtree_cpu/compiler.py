@@ -62,8 +62,9 @@ class CpuBackend(TileBackend):
         # The monitor may itself store, which a delayed load would not be protected from.
         delay = "" if options.flagtree_sanitize else "flagtree-delay-loads,"
         return [
-            "func.func(flagtree-widen-combiners,"
-            f"flagtree-emulate-narrow-floats{{widen-dots native-half={isa.converts_half}}})",
+            "func.func(flagtree-cpu-split-extremes,flagtree-widen-combiners,"
+            f"flagtree-cpu-choose-dots{{routines={','.join(isa.dots)}}},"
+            f"flagtree-emulate-narrow-floats{{native-half={isa.converts_half}}})",
             "cse",
             f"func.func(flagtree-cpu-plan-tiles,{delay}flagtree-carry-tiles)",
             f"flagtree-cpu-emit-loops{{vector-bytes={isa.vector_bytes} "

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from triton.backends.compiler import GPUTarget
 
@@ -23,28 +23,41 @@ class InstructionSet:
     converts_half: bool
     #: What the host must have, by LLVM's names.
     features: str = ""
+    #: The runtime's routines for dots, the best first.
+    dots: tuple[str, ...] = ()
+
+    def extend(self, name: str, features: str, *dots: str) -> InstructionSet:
+        """These sets differ only in their dots."""
+        features = f"{self.features} {features}"
+        return replace(self, name=name, features=features, dots=(*dots, *self.dots))
 
     def runs_here(self) -> bool:
         is_own = self.processor.partition("/")[0] == platform.machine()
         return is_own and _native.host_features().issuperset(self.features.split())
 
 
-_AVX2 = "avx2 bmi bmi2 f16c fma lzcnt movbe"
-_AVX512 = f"{_AVX2} avx512f avx512bw avx512cd avx512dq avx512vl"
-
+_SSE2 = InstructionSet("sse2", "x86_64/x86-64", 16, 16, converts_half=False)
+_AVX2 = InstructionSet(
+    "avx2", "x86_64/x86-64-v3", 32, 16, converts_half=True,
+    features="avx2 bmi bmi2 f16c fma lzcnt movbe", dots=("avx2_f32",),
+)  # fmt: skip
+_AVX512 = InstructionSet(
+    "avx512", "x86_64/x86-64-v4", 64, 32, converts_half=True,
+    features=f"{_AVX2.features} avx512f avx512bw avx512cd avx512dq avx512vl", dots=("avx512_f32",),
+)  # fmt: skip
+_VNNI = _AVX512.extend("avx512vnni", "avx512vnni", "avx512_i8")
+_BF16 = _VNNI.extend("avx512bf16", "avx512bf16", "avx512_bf16")
+_AMX = _BF16.extend("amx", "amx-tile amx-bf16 amx-int8", "amx_bf16", "amx_i8")
+_X86 = (
+    _AMX.extend("amxfp16", "amx-fp16", "amx_f16"), _AMX, _BF16, _VNNI, _AVX512,
+    _AVX2.extend("avxvnni", "avxvnni", "avx2_i8"), _AVX2, _SSE2,
+)  # fmt: skip
 _NEON = InstructionSet("neon", "aarch64/generic", 16, 32, converts_half=True)
+_ARM = _NEON.extend("neonmmla", "bf16 i8mm", "neon_bf16", "neon_i8"), _NEON
 _GENERIC = InstructionSet("generic", f"{platform.machine()}/generic", 16, 16, converts_half=False)
 
 #: What each machine compiles for, its own best first.
-_SETS = {
-    "x86_64": (
-        InstructionSet("avx512", "x86_64/x86-64-v4", 64, 32, converts_half=True, features=_AVX512),
-        InstructionSet("avx2", "x86_64/x86-64-v3", 32, 16, converts_half=True, features=_AVX2),
-        InstructionSet("sse2", "x86_64/x86-64", 16, 16, converts_half=False),
-        _NEON,
-    ),
-    "aarch64": (_NEON,),
-}.get(platform.machine(), (_GENERIC, _NEON))
+_SETS = {"x86_64": (*_X86, *_ARM), "aarch64": _ARM}.get(platform.machine(), (_GENERIC, *_ARM))
 
 
 def find(name: str) -> InstructionSet:

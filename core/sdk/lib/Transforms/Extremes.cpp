@@ -1,7 +1,7 @@
 // A combiner that only compares and selects sees no more of its arguments than
 // their order. So folding it on a few samples shows what it does with all.
 
-#include "Extremes.h"
+#include "flagtree/Transforms/Extremes.h"
 #include "flagtree/Support/Rewriting.h"
 #include "flagtree/Support/Types.h"
 
@@ -40,8 +40,8 @@ namespace {
 /// Folds constants in a block that is thrown away.
 class Trial {
 public:
-  explicit Trial(Block &combiner)
-      : combiner(combiner),
+  Trial(Block &combiner, bool isInOrder)
+      : combiner(combiner), isInOrder(isInOrder),
         b(combiner.front().getLoc(), combiner.front().getContext()) {
     b.setInsertionPointToEnd(&scratch);
   }
@@ -107,19 +107,21 @@ private:
       return true;
     // Among ties and NaNs, the order of the reduction may decide, which is
     // open.
-    bool isOpen = left[0] == right[0] || matchPattern(x, m_NaNFloat()) ||
+    bool isOpen = (left[0] == right[0] && !isInOrder) ||
+                  matchPattern(x, m_NaNFloat()) ||
                   matchPattern(y, m_NaNFloat());
     return isOpen && ((forward == left && backward == right) ||
                       (forward == right && backward == left));
   }
 
   Block &combiner;
+  bool isInOrder;
   Block scratch;
   Builder b;
 };
 } // namespace
 
-void simplifyExtremum(Builder &b, tile::ReduceOp reduce) {
+void simplifyExtremum(Builder &b, tile::ReduceOp reduce, bool isInOrder) {
   Block &combiner = reduce.getCombiner().front();
   ValueRange inputs = reduce.getInputs();
   auto isNumbers = [](Value tile) {
@@ -133,8 +135,9 @@ void simplifyExtremum(Builder &b, tile::ReduceOp reduce) {
   if (isFloat(inputs[0]))
     names = {"arith.maximumf", "arith.minimumf", "arith.maxnumf",
              "arith.minnumf"};
-  StringRef *name = llvm::find_if(
-      names, [&](StringRef each) { return Trial(combiner).matches(each); });
+  StringRef *name = llvm::find_if(names, [&](StringRef each) {
+    return Trial(combiner, isInOrder).matches(each);
+  });
   if (name == names.end())
     return;
   auto reduceBy = [&](StringRef operation, size_t result, Value input) {

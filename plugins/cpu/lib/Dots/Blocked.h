@@ -1,0 +1,210 @@
+// A dot in vector registers. A panel of the right factor, a few vectors wide,
+// stays in the first-level cache. Blocks of the result, as many rows as the
+// registers hold, are each accumulated over the whole depth.
+//
+// A `Unit` has `kBytes` of an element, `kLanes`, `kRegisters`, and
+// `multiplyAdd(sum, lhs, rhs)` on vectors of words.
+
+#ifndef FLAGTREE_CPU_DOTS_BLOCKED_H
+#define FLAGTREE_CPU_DOTS_BLOCKED_H
+
+#include "Dots/Packing.h"
+
+namespace flagtree::cpu {
+namespace {
+
+template <typename Unit> class Blocked {
+  static constexpr int kBytes = Unit::kBytes, kLanes = Unit::kLanes;
+  using Words = Vector<uint32_t, kLanes>;
+  using Pack = Packer<kBytes, kLanes>;
+  /// VNNI takes the left bytes as unsigned, so 128 is added to each.
+  static constexpr uint32_t kBias = kBytes == 1 ? 0x80808080 : 0;
+
+public:
+  explicit Blocked(const Product &product)
+      : product(product), steps(product.depth * kBytes / kWordBytes),
+        liveRows(countLiveRows()), panel(findPanel(product, kBytes)),
+        lhs(prepareLhs()) {}
+
+  void run() {
+    int64_t vectors = product.columns / kLanes;
+    if (Unit::kRegisters == 32 && vectors % 4 == 0)
+      multiply<Unit::kRegisters / 8, 6>();
+    else if (vectors % 2 == 0)
+      multiply<2, Unit::kRegisters == 32 ? 8 : 6>();
+    else
+      multiply<1, 8>();
+  }
+
+private:
+  /// The result's depth stride is that from word to word.
+  Lines prepareLhs() const {
+    Lines rows = getRows(product.lhs, kBytes);
+    char *copy = product.workspace;
+    if (kBytes == kWordBytes)
+      return rows;
+    if (rows.depthStride != kBytes) {
+      Pack::pack(rows, product.rows, steps, copy);
+      for (int64_t i = 0; kBias && i < product.rows * steps; ++i)
+        store(copy + i * kWordBytes,
+              load<uint32_t>(copy + i * kWordBytes) ^ kBias);
+      return {copy, kWordBytes, product.rows * kWordBytes};
+    }
+    if (!kBias)
+      return {rows.data, rows.lineStride, kWordBytes};
+    using Piece = Vector<uint32_t, 4>;
+    int64_t rowBytes = steps * kWordBytes;
+    for (int64_t row = 0; row < product.rows; ++row) {
+      const char *from = rows.from(row).data;
+      int64_t i = 0;
+      for (; i + int64_t(sizeof(Words)) <= rowBytes; i += sizeof(Words))
+        store(copy + row * rowBytes + i, load<Words>(from + i) ^ kBias);
+      for (; i < rowBytes; i += sizeof(Piece))
+        store(copy + row * rowBytes + i, load<Piece>(from + i) ^ kBias);
+    }
+    return {copy, rowBytes, kWordBytes};
+  }
+
+  template <int kVectors, int kRows> void multiply() {
+    constexpr int64_t kWidth = kVectors * kLanes;
+    int64_t rows = product.rows, columns = product.columns;
+    int64_t blocks = (liveRows + kRows - 1) / kRows;
+    int64_t shares = columns / kWidth * blocks * ((steps + kPace - 1) / kPace);
+    // Few rows leave no time to spread prefetches over, so packing does them.
+    Factor rhs = product.rhs;
+    Lines rhsColumns = getColumns(rhs, kBytes);
+    if (blocks <= 2 && steps <= kPace && rhsColumns.depthStride == kBytes)
+      rhsColumns.advance = rhs.advance, rhs.advance = 0;
+    Prefetcher ahead[] = {{product.lhs, rows, product.depth, kBytes, shares},
+                          {rhs, product.depth, columns, kBytes, shares}};
+    for (int64_t column = 0; column < columns; column += kWidth) {
+      Pack::pack(rhsColumns.from(column), kWidth, steps, panel);
+      Words excess[kVectors] = {};
+      for (int64_t step = 0; kBias && step < steps; ++step)
+#pragma unroll
+        for (int v = 0; v < kVectors; ++v)
+          excess[v] = Unit::multiplyAdd(excess[v], Words(kBias),
+                                        readPanel<kVectors>(step, v));
+      int64_t end = liveRows == rows || isFinite<kVectors>() ? liveRows : rows;
+      // The blocks are as equal as can be, as a low one cannot hide latencies.
+      for (int64_t row = 0, left = (end + kRows - 1) / kRows; left > 0;
+           --left) {
+        int64_t count = (end - row + left - 1) / left;
+        multiplyRows<kVectors, kRows>(count, row, column, excess, ahead);
+        row += count;
+      }
+      for (int64_t row = end; row < rows && product.addend != product.result;
+           ++row) {
+#pragma unroll
+        for (int v = 0; v < kVectors; ++v) {
+          int64_t offset = (row * columns + column + v * kLanes) * kWordBytes;
+          store(product.result + offset,
+                product.addend ? load<Words>(product.addend + offset)
+                               : Words(0));
+        }
+      }
+    }
+  }
+
+  /// A block that is partly masked off ends in rows of zeros, which add
+  /// nothing. Looking for infinities costs about two rows, so a few are not
+  /// worth it.
+  int64_t countLiveRows() const {
+    constexpr int64_t kLeastSaved = 4;
+    using Piece = Vector<uint64_t, 2>;
+    Lines rows = getRows(product.lhs, kBytes);
+    int64_t live = product.rows;
+    for (; rows.depthStride == kBytes && live > 1; --live) {
+      Piece bits = 0;
+      for (int64_t i = 0; i < steps * kWordBytes; i += sizeof(Piece))
+        bits |= load<Piece>(rows.from(live - 1).data + i);
+      if (bits[0] | bits[1])
+        break;
+    }
+    return product.rows - live >= kLeastSaved ? live : product.rows;
+  }
+
+  /// Whether zero times the panel is zero.
+  template <int kVectors> bool isFinite() const {
+    Words sums[4 * kVectors] = {}, bits = 0;
+    for (int64_t step = 0; kBytes > 1 && step < steps; step += 4)
+#pragma unroll
+      for (int i = 0; i < 4 * kVectors; ++i)
+        sums[i] =
+            Unit::multiplyAdd(sums[i], Words(0), readPanel<kVectors>(step, i));
+    for (Words sum : sums)
+      bits |= sum;
+    return __builtin_reduce_or(bits) == 0;
+  }
+
+  template <int kVectors> Words readPanel(int64_t step, int vector) const {
+    return load<Words>(panel + (step * kVectors + vector) * sizeof(Words));
+  }
+
+  template <int kVectors, int kRows>
+  void multiplyRows(int64_t count, int64_t row, int64_t column,
+                    const Words *excess, Prefetcher *ahead) const {
+    if constexpr (kRows > 1)
+      if (count < kRows)
+        return multiplyRows<kVectors, kRows - 1>(count, row, column, excess,
+                                                 ahead);
+    multiplyBlock<kVectors, kRows>(row, column, excess, ahead);
+  }
+
+  template <int kVectors, int kRows>
+  [[gnu::noinline]] void multiplyBlock(int64_t row, int64_t column,
+                                       const Words *excess,
+                                       Prefetcher *ahead) const {
+    int64_t rowBytes = product.columns * kWordBytes;
+    int64_t corner = row * rowBytes + column * kWordBytes;
+    const char *addend = product.addend;
+    Words sums[kRows][kVectors];
+#pragma unroll
+    for (int r = 0; r < kRows; ++r)
+#pragma unroll
+      for (int v = 0; v < kVectors; ++v)
+        sums[r][v] = (addend ? load<Words>(addend + corner + r * rowBytes +
+                                           v * sizeof(Words))
+                             : Words(0)) -
+                     (kBias ? excess[v] : Words(0));
+    Lines left = lhs.from(row);
+    for (int64_t step = 0; step < steps;) {
+      ahead[0].proceed();
+      ahead[1].proceed();
+#pragma nounroll
+      for (int64_t end = step + kPace < steps ? step + kPace : steps;
+           step < end; ++step, left.data += left.depthStride) {
+        Words right[kVectors];
+#pragma unroll
+        for (int v = 0; v < kVectors; ++v)
+          right[v] = readPanel<kVectors>(step, v);
+#pragma unroll
+        for (int r = 0; r < kRows; ++r) {
+          Words word = load<uint32_t>(left.from(r).data);
+#pragma unroll
+          for (int v = 0; v < kVectors; ++v)
+            sums[r][v] = Unit::multiplyAdd(sums[r][v], word, right[v]);
+        }
+      }
+    }
+    char *result = product.result + corner;
+#pragma unroll
+    for (int r = 0; r < kRows; ++r)
+#pragma unroll
+      for (int v = 0; v < kVectors; ++v)
+        store(result + r * rowBytes + v * sizeof(Words), sums[r][v]);
+  }
+
+  /// The steps between two shares of prefetches.
+  static constexpr int64_t kPace = 32;
+
+  const Product &product;
+  const int64_t steps, liveRows;
+  char *const panel;
+  const Lines lhs;
+};
+
+} // namespace
+} // namespace flagtree::cpu
+
+#endif // FLAGTREE_CPU_DOTS_BLOCKED_H

@@ -1,0 +1,20 @@
+#include "Dots/Blocked.h"
+
+#include <immintrin.h>
+
+using namespace flagtree::cpu;
+
+namespace {
+struct Unit {
+  static constexpr int kBytes = 2, kLanes = 16, kRegisters = 32;
+  using Words = Vector<uint32_t, kLanes>;
+
+  static Words multiplyAdd(Words sum, Words lhs, Words rhs) {
+    return Words(_mm512_dpbf16_ps(__m512(sum), __m512bh(lhs), __m512bh(rhs)));
+  }
+};
+} // namespace
+
+void flagtree_dot_avx512_bf16(const Product *product) {
+  Blocked<Unit>(*product).run();
+}

@@ -1,0 +1,20 @@
+#include "Dots/Blocked.h"
+
+#include <immintrin.h>
+
+using namespace flagtree::cpu;
+
+namespace {
+struct Unit {
+  static constexpr int kBytes = 1, kLanes = 16, kRegisters = 32;
+  using Words = Vector<uint32_t, kLanes>;
+
+  static Words multiplyAdd(Words sum, Words lhs, Words rhs) {
+    return Words(_mm512_dpbusd_epi32(__m512i(sum), __m512i(lhs), __m512i(rhs)));
+  }
+};
+} // namespace
+
+void flagtree_dot_avx512_i8(const Product *product) {
+  Blocked<Unit>(*product).run();
+}
