@@ -110,13 +110,15 @@ class SanitizedTwin(Twin):
         tensors = list(_flatten(kinds, call[launch.LEADING_VALUES :]))
         for name, tensor in zip(names, tensors, strict=True):
             if tensor is not None and not tensor.is_cpu:
-                raise BackendError(
-                    f"sanitize runs kernels on the host, but the argument {name} is on "
-                    f"{tensor.device}. Remedy: emulate that chip with --as"
+                raise ValueError(
+                    f"Pointer argument {name!r} cannot be accessed from the sanitizer, which runs "
+                    f"on the host: it is on {tensor.device}. Remedy: emulate that chip with --as"
                 )
-        if not all(0 < size < 2**31 for size in grid):
+        # The launcher refuses a wrong grid, and does nothing for an empty one.
+        if not all(hasattr(size, "__index__") and 0 < size < 2**31 for size in grid):
             native(*call)
             return
+        grid = tuple(map(int, grid))
         described = [None if each is None else layouts.describe(each) for each in tensors]
         monitor = self._host.driver.make_monitor(getattr(metadata, "accesses", []), described, grid)
         try:

@@ -74,7 +74,8 @@ public:
 
   /// False if `text` is not a supported instruction or declaration.
   bool execute(StringRef text) {
-    if (text.starts_with(".reg"))
+    // On the host, a launch has ended before the next begins.
+    if (text.starts_with(".reg") || text.starts_with("griddepcontrol."))
       return true;
     std::optional<Expr> guard;
     if (text.consume_front("@")) {
@@ -203,9 +204,9 @@ static LogicalResult expand(Builder &b, tt::InlineAsmOp op) {
     Type element = getElementTypeOrSelf(type);
     auto result =
         element.isIntOrFloat() ? machine.read(name, element) : std::nullopt;
-    if (!result)
+    if (!result && !op->getResult(index).use_empty())
       return refuse(name + " does not get a value of its type");
-    results.push_back(*result);
+    results.push_back(result ? *result : Value());
   }
   replaceOp(op, results);
   return success();
