@@ -165,7 +165,7 @@ def embedding(x: Tensor) -> Pair:
 
 def transpose(x: Tensor) -> Pair:
     def ours(x: Tensor) -> Tensor:
-        grid = [triton.cdiv(size, 64) for size in x.shape]
+        grid = tuple(triton.cdiv(size, 64) for size in x.shape)
         indexing.transpose_kernel[grid](x, out := x.new_empty(x.T.shape), *x.shape, 64, 64)
         return out
 

@@ -154,6 +154,9 @@ def test_inline_ptx():
     with pytest.raises(RuntimeError, match="cannot be emulated: brev.b32"):
         apply[(1,)](y, "brev.b32 $0, $1;")
 
+def test_torch_compile_runs_eagerly():
+    assert torch.compile(lambda x: x + 1, fullgraph=True)(torch.ones(2).cuda()).tolist() == [2, 2]
+
 def test_nvml_finds_the_device():
     library, count = ctypes.CDLL("libnvidia-ml.so.1"), ctypes.c_uint()
     assert library.nvmlDeviceGetCount_v2(ctypes.byref(count)) == 0 and count.value == 1
@@ -203,7 +206,7 @@ def test_torch_sees_the_device(write):
 def test_torch_sees_a_gpu(write):
     file = write(ADD_KERNEL, CUDA, name="test_cuda.py")
     tests = "-m", "pytest", "-q", "-p", "no:cacheprovider", file
-    assert "10 passed" in flagtree("run", "--as", "nvidia:sm86", "--", sys.executable, *tests)
+    assert "11 passed" in flagtree("run", "--as", "nvidia:sm86", "--", sys.executable, *tests)
 
 
 def test_check_warns_of_questions_about_the_device(write):

@@ -36,7 +36,7 @@ def _list_references(tree: ast.AST, scope: dict[str, Any]) -> Iterator[tuple[str
     # A default is evaluated outside the function.
     defaults = (each for node in nodes if isinstance(node, ast.arguments) for each in node.defaults)
     outside = {id(node) for default in defaults for node in ast.walk(default)}
-    for node in nodes:
+    for node in (each for each in nodes if isinstance(each, ast.Name | ast.Attribute)):
         if id(node) in owners or not (chain := _read_chain(node)):
             continue
         value = scope.get(chain[0], _MISSING)
@@ -102,7 +102,8 @@ class _Describer:
             yield repr(function)
             return
         yield f"{ast.unparse(tree)}{bool(getattr(code, 'noinline', False))}"
-        scope = function.__globals__ | dict(inspect.getclosurevars(function).nonlocals)
+        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        scope = function.__globals__ | {name: cell.cell_contents for name, cell in cells}
         for name, value in sorted(dict(_list_references(tree, scope)).items()):
             yield f"{name}={self.describe(value)}"
 

@@ -89,7 +89,7 @@ def install() -> None:
     """torch calls this as its import ends, through the entry point of the stand-in."""
     import torch
 
-    from flagtree import emulation
+    from flagtree import emulation, triton_compat
     from flagtree_nvidia import emulated_libraries
 
     capability = divmod(get_capability(), 10)
@@ -107,5 +107,9 @@ def install() -> None:
     )
     for name in ("mark", "range_pop", "range_push"):
         setattr(torch.cuda.nvtx, name, lambda *message: 0)
+    # Nothing is compiled, which torch would take for a failure to make one graph.
+    triton_compat.wrap(
+        torch, "compile", lambda stock, /, *given, fullgraph=False, **named: stock(*given, **named)
+    )
     torch._C._cuda_getCurrentRawStream = lambda device: 0
     torch.version.cuda = torch.version.cuda or "13.0"
