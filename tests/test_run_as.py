@@ -140,7 +140,6 @@ def test_a_kernel_must_fit_the_chip():
 
 @triton.jit
 def apply(x_ptr, PTX: tl.constexpr):
-    tl.inline_asm_elementwise("griddepcontrol.wait;", "=r", [], tl.int32, is_pure=False, pack=1)
     x = tl.load(x_ptr + tl.arange(0, 64))
     y = tl.inline_asm_elementwise(PTX, "=r,r", [x], tl.float32, is_pure=True, pack=1)
     tl.store(x_ptr + tl.arange(0, 64), y)

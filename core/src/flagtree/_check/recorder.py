@@ -34,15 +34,20 @@ def _reaches_far(value: Any) -> bool:
     return bool(span > _GREATEST_OFFSET)
 
 
+def _list_slow_lines(metadata: Any) -> Sequence[str]:
+    return getattr(metadata, "unstructured_accesses", ())
+
+
 def _examine(launch: watching.Launch, name: str) -> tuple[Finding, Any]:
     """Also returns the metadata, if the kernel compiles."""
     finding, metadata = Finding(launch.name, launch.place, launch.constants, name), None
     finding.options = launch.spell_options()
     try:
         target = flagtree.target(name)
-        kernel = (
-            launch.kernel if launch.kernel and launch.target == target else launch.compile(target)
-        )
+        kernel = launch.kernel if launch.target == target else None
+        # What has run may come from the cache, with the lines of the same code in another file.
+        if not kernel or _list_slow_lines(kernel.metadata) or targets.assess(name, kernel).warnings:
+            kernel = launch.compile(target)
         metadata = kernel.metadata
         assessed = targets.assess(name, kernel)
         finding.reached, finding.warnings = assessed.reached, list(assessed.warnings)
@@ -56,8 +61,7 @@ def _examine(launch: watching.Launch, name: str) -> tuple[Finding, Any]:
         if isinstance(error, OutOfResources) and error.name != "threads":
             finding.memory = error.name
             finding.used_bytes, finding.limit_bytes = error.required, error.limit
-    lines = getattr(metadata, "unstructured_accesses", ())
-    finding.warnings += [f"{line}: {_SLOW}" for line in lines]
+    finding.warnings += [f"{line}: {_SLOW}" for line in _list_slow_lines(metadata)]
     return finding, metadata
 
 

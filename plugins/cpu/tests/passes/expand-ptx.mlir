@@ -15,6 +15,17 @@ tt.func @predicated(%x: tensor<8xf32>) -> tensor<8xf32> {
 
 // -----
 
+// Launches never overlap here, so there is nothing to wait for.
+// CHECK-LABEL: @waits
+// CHECK-NOT: inline_asm
+tt.func @waits() {
+  %unused = tt.elementwise_inline_asm "griddepcontrol.wait;"
+      {constraints = "=r", packed_element = 1 : i32, pure = false} -> i32
+  tt.return
+}
+
+// -----
+
 tt.func @rounds_down(%x: f32) -> f32 {
   // expected-error @below {{cannot be emulated: add.rm.f32 $0, $1, $1}}
   %y = tt.elementwise_inline_asm "add.rm.f32 $0, $1, $1;"
