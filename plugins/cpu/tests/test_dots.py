@@ -65,10 +65,8 @@ def compile_product(name, kind, shape):
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
-@pytest.mark.parametrize(
-    "name, kind",
-    [(name, kind) for name in SETS for kind in DTYPES if kind != "f16" or name == "amxfp16"],
-)
+@pytest.mark.parametrize("kind", DTYPES)
+@pytest.mark.parametrize("name", SETS)
 def test_products(name, kind, shape):
     try:
         chosen = instruction_sets.find(name)

@@ -2,8 +2,8 @@
 // stays in the first-level cache. Blocks of the result, as many rows as the
 // registers hold, are each accumulated over the whole depth.
 //
-// A `Unit` has `kBytes` of an element, `kLanes`, `kRegisters`, and
-// `multiplyAdd(sum, lhs, rhs)` on vectors of words.
+// A `Unit` has `kLanes`, `kRegisters`, and `multiplyAdd(sum, lhs, rhs)` on
+// vectors of words. A `Format` is that of the factors' elements.
 
 #ifndef FLAGTREE_CPU_DOTS_BLOCKED_H
 #define FLAGTREE_CPU_DOTS_BLOCKED_H
@@ -13,18 +13,19 @@
 namespace flagtree::cpu {
 namespace {
 
-template <typename Unit> class Blocked {
-  static constexpr int kBytes = Unit::kBytes, kLanes = Unit::kLanes;
+template <typename Unit, typename Format> class Blocked {
+  static constexpr int kBytes = Format::kBytes, kParts = Format::kParts,
+                       kLanes = Unit::kLanes;
   using Words = Vector<uint32_t, kLanes>;
-  using Pack = Packer<kBytes, kLanes>;
+  using Pack = Packer<Format, kLanes>;
   /// VNNI takes the left bytes as unsigned, so 128 is added to each.
-  static constexpr uint32_t kBias = kBytes == 1 ? 0x80808080 : 0;
+  static constexpr uint32_t kBias = kBytes * kParts == 1 ? 0x80808080 : 0;
 
 public:
   explicit Blocked(const Product &product)
-      : product(product), steps(product.depth * kBytes / kWordBytes),
-        liveRows(countLiveRows()), panel(findPanel(product, kBytes)),
-        lhs(prepareLhs()) {}
+      : product(product), words(product.depth * kBytes / kWordBytes),
+        steps(words * kParts), liveRows(countLiveRows()),
+        panel(findPanel(product, kBytes * kParts)), lhs(prepareLhs()) {}
 
   void run() {
     int64_t vectors = product.columns / kLanes;
@@ -44,25 +45,35 @@ private:
     if (kBytes == kWordBytes)
       return rows;
     if (rows.depthStride != kBytes) {
-      Pack::pack(rows, product.rows, steps, copy);
+      Pack::pack(rows, product.rows, words, copy);
       for (int64_t i = 0; kBias && i < product.rows * steps; ++i)
         store(copy + i * kWordBytes,
               load<uint32_t>(copy + i * kWordBytes) ^ kBias);
       return {copy, kWordBytes, product.rows * kWordBytes};
     }
-    if (!kBias)
+    if (!kBias && kParts == 1)
       return {rows.data, rows.lineStride, kWordBytes};
-    using Piece = Vector<uint32_t, 4>;
     int64_t rowBytes = steps * kWordBytes;
     for (int64_t row = 0; row < product.rows; ++row) {
-      const char *from = rows.from(row).data;
       int64_t i = 0;
-      for (; i + int64_t(sizeof(Words)) <= rowBytes; i += sizeof(Words))
-        store(copy + row * rowBytes + i, load<Words>(from + i) ^ kBias);
-      for (; i < rowBytes; i += sizeof(Piece))
-        store(copy + row * rowBytes + i, load<Piece>(from + i) ^ kBias);
+      for (; i + kLanes <= words; i += kLanes)
+        convert<kLanes>(rows.from(row).data, copy + row * rowBytes, i);
+      for (; i < words; i += 4)
+        convert<4>(rows.from(row).data, copy + row * rowBytes, i);
     }
     return {copy, rowBytes, kWordBytes};
+  }
+
+  /// Prepares `kWidth` words of a contiguous row of the left factor.
+  template <int kWidth>
+  static void convert(const char *from, char *to, int64_t first) {
+    auto read = load<Vector<uint32_t, kWidth>>(from + first * kWordBytes);
+    to += first * kParts * kWordBytes;
+    if constexpr (kParts == 1)
+      store(to, read ^ kBias);
+    else
+      store(to, interleave(Format::widen(read, 0), Format::widen(read, 1),
+                           std::make_index_sequence<2 * kWidth>()));
   }
 
   template <int kVectors, int kRows> void multiply() {
@@ -73,12 +84,12 @@ private:
     // Few rows leave no time to spread prefetches over, so packing does them.
     Factor rhs = product.rhs;
     Lines rhsColumns = getColumns(rhs, kBytes);
-    if (blocks <= 2 && steps <= kPace && rhsColumns.depthStride == kBytes)
+    if (blocks <= 2 && words <= kPace && rhsColumns.depthStride == kBytes)
       rhsColumns.advance = rhs.advance, rhs.advance = 0;
     Prefetcher ahead[] = {{product.lhs, rows, product.depth, kBytes, shares},
                           {rhs, product.depth, columns, kBytes, shares}};
     for (int64_t column = 0; column < columns; column += kWidth) {
-      Pack::pack(rhsColumns.from(column), kWidth, steps, panel);
+      Pack::pack(rhsColumns.from(column), kWidth, words, panel);
       Words excess[kVectors] = {};
       for (int64_t step = 0; kBias && step < steps; ++step)
 #pragma unroll
@@ -116,7 +127,7 @@ private:
     int64_t live = product.rows;
     for (; rows.depthStride == kBytes && live > 1; --live) {
       Piece bits = 0;
-      for (int64_t i = 0; i < steps * kWordBytes; i += sizeof(Piece))
+      for (int64_t i = 0; i < words * kWordBytes; i += sizeof(Piece))
         bits |= load<Piece>(rows.from(live - 1).data + i);
       if (bits[0] | bits[1])
         break;
@@ -199,7 +210,8 @@ private:
   static constexpr int64_t kPace = 32;
 
   const Product &product;
-  const int64_t steps, liveRows;
+  /// Along the depth: the words of a factor, and the rows of a panel.
+  const int64_t words, steps, liveRows;
   char *const panel;
   const Lines lhs;
 };

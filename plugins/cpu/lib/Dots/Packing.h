@@ -69,9 +69,29 @@ auto concatenate(V first, V second, std::index_sequence<kIndices...>) {
   return __builtin_shufflevector(first, second, kIndices...);
 }
 
-template <int kBytes, int kLanes> struct Packer {
+/// Elements that an instruction takes as they are. Others: `Widening.h`.
+template <int kElementBytes> struct Native {
+  static constexpr int kBytes = kElementBytes, kParts = 1;
+
+  template <int kLanes> static auto widen(Vector<uint32_t, kLanes> words, int) {
+    return words;
+  }
+};
+
+/// Steps count a factor's own words. Each gives `kParts` rows of the panel.
+template <typename Format, int kLanes> struct Packer {
   using Words = Vector<uint32_t, kLanes>;
-  static constexpr int kGroup = kWordBytes / kBytes;
+  static constexpr int kBytes = Format::kBytes, kParts = Format::kParts,
+                       kGroup = kWordBytes / kBytes;
+
+  template <int kWidth>
+  static void put(char *panel, int64_t step, int64_t stepBytes,
+                  Vector<uint32_t, kWidth> words) {
+#pragma unroll
+    for (int part = 0; part < kParts; ++part)
+      store(panel + (step * kParts + part) * stepBytes,
+            Format::widen(words, part));
+  }
 
   /// `kSpan` words from each of the lines that are `kSpan` apart.
   template <int kSpan, int kWidth>
@@ -112,7 +132,7 @@ template <int kBytes, int kLanes> struct Packer {
       }
 #pragma unroll
       for (int i = 0; i < kSpan; ++i)
-        store(panel + (step + i) * stepBytes, rows[i]);
+        put(panel, step + i, stepBytes, rows[i]);
     }
   }
 
@@ -144,10 +164,10 @@ template <int kBytes, int kLanes> struct Packer {
     if (lines.depthStride != kBytes) {
       for (int64_t step = 0; step < steps; ++step)
         for (int64_t line = 0; line < whole; line += kLanes)
-          store(panel + step * stepBytes + line * kWordBytes,
-                gatherStep(lines.from(line).data +
-                               step * kGroup * lines.depthStride,
-                           lines.depthStride));
+          put(panel + line * kWordBytes, step, stepBytes,
+              gatherStep(lines.from(line).data +
+                             step * kGroup * lines.depthStride,
+                         lines.depthStride));
     } else {
       // Sixteen lines may all fall in one set of the cache, so each is read
       // a whole cache line at a time.
@@ -157,10 +177,16 @@ template <int kBytes, int kLanes> struct Packer {
         move(lines.from(line), steps, panel + line * kWordBytes, stepBytes);
     }
     for (int64_t line = whole; line < count; ++line)
-      for (int64_t k = 0; k < steps * kGroup; ++k)
-        __builtin_memcpy(panel + k / kGroup * stepBytes + line * kWordBytes +
-                             k % kGroup * kBytes,
-                         lines.from(line).data + k * lines.depthStride, kBytes);
+      for (int64_t step = 0; step < steps; ++step) {
+        char word[kWordBytes];
+        for (int k = 0; k < kGroup; ++k)
+          __builtin_memcpy(word + k * kBytes,
+                           lines.from(line).data +
+                               (step * kGroup + k) * lines.depthStride,
+                           kBytes);
+        put(panel + line * kWordBytes, step, stepBytes,
+            load<Vector<uint32_t, 1>>(word));
+      }
   }
 };
 

@@ -7,7 +7,7 @@
 #include "Runtime/KernelABI.h"
 
 // A name, the type of the factors, and what the rows, the columns and the depth
-// must be multiples of.
+// must be multiples of. A "widened" one needs twice the usual workspace.
 #define FLAGTREE_X86_DOTS(DOT)                                                 \
   DOT(amx_bf16, "bf16", 16, 16, 32)                                            \
   DOT(amx_f16, "f16", 16, 16, 32)                                              \
@@ -15,6 +15,12 @@
   DOT(avx512_bf16, "bf16", 1, 16, 8)                                           \
   DOT(avx512_f32, "f32", 1, 16, 4)                                             \
   DOT(avx512_i8, "i8", 1, 16, 16)                                              \
+  DOT(avx512_widened_bf16, "bf16", 1, 16, 8)                                   \
+  DOT(avx512_widened_f16, "f16", 1, 16, 8)                                     \
+  DOT(avx512_widened_i8, "i8", 1, 16, 16)                                      \
+  DOT(avx2_widened_bf16, "bf16", 1, 8, 8)                                      \
+  DOT(avx2_widened_f16, "f16", 1, 8, 8)                                        \
+  DOT(avx2_widened_i8, "i8", 1, 8, 16)                                         \
   DOT(avx2_f32, "f32", 1, 8, 4)                                                \
   DOT(avx2_i8, "i8", 1, 8, 16)
 #define FLAGTREE_ARM_DOTS(DOT)                                                 \

@@ -64,11 +64,12 @@ void Emitter::callDot(Operation *op, StringRef routine) {
   int64_t rows = shape.end()[-2], columns = shape.back(),
           depth = getShape(op->getOperand(0)).back(),
           bytes = getElementBytes(op->getOperand(0).getType());
-  View workspace = View::allocate(
-      b, RankedTensorType::get(
-             llvm::alignTo(rows * depth * bytes, kScratchAlignment) +
-                 kPanelColumns * depth * bytes,
-             b.getI8Type()));
+  int64_t packedLine = depth * bytes * (routine.contains("widened") ? 2 : 1);
+  View workspace =
+      View::allocate(b, RankedTensorType::get(llvm::alignTo(rows * packedLine,
+                                                            kScratchAlignment) +
+                                                  kPanelColumns * packedLine,
+                                              b.getI8Type()));
   remarkDone(op->getLoc(), "dot",
              "the dot calls the runtime's routine " + routine);
 

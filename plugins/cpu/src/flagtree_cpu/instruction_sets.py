@@ -36,14 +36,19 @@ class InstructionSet:
         return is_own and _native.host_features().issuperset(self.features.split())
 
 
+def _list_dots(name: str) -> tuple[str, ...]:
+    return f"{name}_f32", *(f"{name}_widened_{kind}" for kind in ("bf16", "f16", "i8"))
+
+
 _SSE2 = InstructionSet("sse2", "x86_64/x86-64", 16, 16, converts_half=False)
 _AVX2 = InstructionSet(
     "avx2", "x86_64/x86-64-v3", 32, 16, converts_half=True,
-    features="avx2 bmi bmi2 f16c fma lzcnt movbe", dots=("avx2_f32",),
+    features="avx2 bmi bmi2 f16c fma lzcnt movbe", dots=_list_dots("avx2"),
 )  # fmt: skip
 _AVX512 = InstructionSet(
     "avx512", "x86_64/x86-64-v4", 64, 32, converts_half=True,
-    features=f"{_AVX2.features} avx512f avx512bw avx512cd avx512dq avx512vl", dots=("avx512_f32",),
+    features=f"{_AVX2.features} avx512f avx512bw avx512cd avx512dq avx512vl",
+    dots=_list_dots("avx512"),
 )  # fmt: skip
 _VNNI = _AVX512.extend("avx512vnni", "avx512vnni", "avx512_i8")
 _BF16 = _VNNI.extend("avx512bf16", "avx512bf16", "avx512_bf16")

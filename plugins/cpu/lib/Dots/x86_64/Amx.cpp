@@ -76,9 +76,10 @@ static Lines prepareLhs(const Product &product, int64_t steps, char *panel) {
     return rows;
   int64_t rowBytes = steps * kWordBytes;
   for (int64_t row = 0; row < product.rows; row += kSide) {
-    Packer<kBytes, kSide>::pack(rows.from(row), kSide, steps, panel);
-    Packer<kWordBytes, kSide>::pack({panel, kRowBytes, kWordBytes}, steps,
-                                    kSide, product.workspace + row * rowBytes);
+    Packer<Native<kBytes>, kSide>::pack(rows.from(row), kSide, steps, panel);
+    Packer<Native<kWordBytes>, kSide>::pack({panel, kRowBytes, kWordBytes},
+                                            steps, kSide,
+                                            product.workspace + row * rowBytes);
   }
   return {product.workspace, rowBytes, kBytes};
 }
@@ -96,8 +97,9 @@ template <Format kFormat> static void multiply(const Product &product) {
   _tile_loadconfig(&kConfiguration);
   for (int64_t column = 0; column < columns; column += 2 * kSide) {
     bool isWide = column + kSide < columns;
-    Packer<kBytes, kSide>::pack(getColumns(product.rhs, kBytes).from(column),
-                                (1 + isWide) * kSide, steps, panel);
+    Packer<Native<kBytes>, kSide>::pack(
+        getColumns(product.rhs, kBytes).from(column), (1 + isWide) * kSide,
+        steps, panel);
     for (int64_t row = 0; row < rows; row += 2 * kSide) {
       for (Prefetcher &each : ahead)
         each.proceed();

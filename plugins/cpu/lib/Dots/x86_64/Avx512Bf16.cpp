@@ -6,7 +6,7 @@ using namespace flagtree::cpu;
 
 namespace {
 struct Unit {
-  static constexpr int kBytes = 2, kLanes = 16, kRegisters = 32;
+  static constexpr int kLanes = 16, kRegisters = 32;
   using Words = Vector<uint32_t, kLanes>;
 
   static Words multiplyAdd(Words sum, Words lhs, Words rhs) {
@@ -16,5 +16,5 @@ struct Unit {
 } // namespace
 
 void flagtree_dot_avx512_bf16(const Product *product) {
-  Blocked<Unit>(*product).run();
+  Blocked<Unit, Native<2>>(*product).run();
 }

@@ -6,7 +6,7 @@ using namespace flagtree::cpu;
 
 namespace {
 struct Unit {
-  static constexpr int kBytes = 1, kLanes = 8, kRegisters = 16;
+  static constexpr int kLanes = 8, kRegisters = 16;
   using Words = Vector<uint32_t, kLanes>;
 
   static Words multiplyAdd(Words sum, Words lhs, Words rhs) {
@@ -17,5 +17,5 @@ struct Unit {
 } // namespace
 
 void flagtree_dot_avx2_i8(const Product *product) {
-  Blocked<Unit>(*product).run();
+  Blocked<Unit, Native<1>>(*product).run();
 }
