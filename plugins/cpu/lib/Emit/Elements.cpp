@@ -21,11 +21,11 @@ Values Emitter::applyElementwise(Operation *op, Values operands) {
 /// The `i64` index of each lane of `point` along `dim`.
 static Expr getLaneIndices(Builder &b, const Point &point, int dim) {
   Expr first(b, point.indices[dim]);
-  if (dim != point.laneDim)
+  if (point.extents[dim] == 1)
     return first;
-  auto steps = llvm::to_vector(llvm::seq<int64_t>(point.lanes));
-  return Expr(b, spread(b, first, point.lanes)) +
-         arith::ConstantOp::create(b, b.getI64VectorAttr(steps)).getResult();
+  Value steps =
+      arith::ConstantOp::create(b, b.getI64VectorAttr(point.getOffsets(dim)));
+  return Expr(b, spread(b, first, point.lanes)) + steps;
 }
 
 Values Emitter::applyRegion(Region &region, ValueRange arguments,
@@ -39,9 +39,11 @@ Values Emitter::applyRegion(Region &region, ValueRange arguments,
   for (Operation &op : block.without_terminator()) {
     auto extract = dyn_cast<tensor::ExtractOp>(op);
     if (auto position = dyn_cast<linalg::IndexOp>(op)) {
-      scalars.map(
-          position,
-          getLaneIndices(b, *point, position.getDim()).to(b.getIndexType()));
+      auto loops = cast<linalg::LinalgOp>(region.getParentOp());
+      int dim = *loops.getMatchingIndexingMap(loops.getDpsInitOperand(0))
+                     .getResultPosition(b.getAffineDimExpr(position.getDim()));
+      scalars.map(position,
+                  getLaneIndices(b, *point, dim).to(b.getIndexType()));
     } else if (extract && point) {
       Values indices;
       for (Value old : extract.getIndices())
@@ -63,12 +65,13 @@ Value Emitter::Elements::at(Value value, const Point &point) {
     return emitter.scalars.lookup(value);
   Operation *op = value.getDefiningOp();
   bool isFused = op && cpu::isFused(op);
-  std::vector<const void *> key{
-      isFused ? op : value.getAsOpaquePointer(),
-      reinterpret_cast<void *>(intptr_t(point.laneDim)),
-      reinterpret_cast<void *>(intptr_t(isFused))};
-  for (auto [index, size] : llvm::zip_equal(point.indices, getShape(value)))
-    key.push_back(size == 1 ? nullptr : index.getAsOpaquePointer());
+  std::vector<const void *> key{isFused ? op : value.getAsOpaquePointer(),
+                                reinterpret_cast<void *>(intptr_t(isFused))};
+  for (auto [index, extent, size] :
+       llvm::zip_equal(point.indices, point.extents, getShape(value)))
+    key.insert(key.end(),
+               {extent == size ? nullptr : index.getAsOpaquePointer(),
+                reinterpret_cast<void *>(intptr_t(extent))});
   Values &results = known[key];
   if (results.empty())
     results = isFused ? compute(op, point)
@@ -76,57 +79,67 @@ Value Emitter::Elements::at(Value value, const Point &point) {
   return results[isFused ? cast<OpResult>(value).getResultNumber() : 0];
 }
 
+Value Emitter::Elements::readThrough(Value tile, AffineMap subscripts,
+                                     const Point &loops) {
+  // One column of such short rows is picked from a vector of all of them.
+  constexpr int64_t kMostColumns = 2;
+  Values indices;
+  Extents extents, chosen(loops.lanes, 0);
+  for (auto [subscript, size] :
+       llvm::zip_equal(subscripts.getResults(), getShape(tile))) {
+    Extents offsets(loops.lanes, 0);
+    if (auto loop = dyn_cast<AffineDimExpr>(subscript)) {
+      indices.push_back(loops.indices[loop.getPosition()]);
+      extents.push_back(loops.extents[loop.getPosition()]);
+      offsets = loops.getOffsets(loop.getPosition());
+    } else {
+      int64_t column = cast<AffineConstantExpr>(subscript).getValue();
+      bool takesAll = size <= kMostColumns && loops.lanes > 1 &&
+                      loops.lanes <= emitter.machine.widestLanes();
+      indices.push_back(emitter.index(takesAll ? 0 : column));
+      extents.push_back(takesAll ? size : 1);
+      offsets.assign(loops.lanes, takesAll ? column : 0);
+    }
+    for (auto [lane, offset] : llvm::zip_equal(chosen, offsets))
+      lane = lane * extents.back() + offset;
+  }
+  return pickLanes(b, at(tile, {indices, extents}), chosen);
+}
+
 Values Emitter::Elements::computeStructured(linalg::LinalgOp op,
                                             const Point &point) {
-  // The loops of the operation, as the subscripts of its result give them.
-  AffineMap written = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
-  Point loops = point;
-  for (auto [dim, index] : llvm::enumerate(point.indices)) {
-    loops.indices[written.getDimPosition(dim)] = index;
-    if (int(dim) == point.laneDim)
-      loops.laneDim = written.getDimPosition(dim);
-  }
+  // The loops of the operation, in the order of its result's dimensions.
+  AffineMap toLoops =
+      inversePermutation(op.getMatchingIndexingMap(op.getDpsInitOperand(0)));
   Values arguments;
-  for (OpOperand &operand : op->getOpOperands()) {
-    if (!op.payloadUsesValueFromOperand(&operand)) {
-      arguments.emplace_back();
-      continue;
-    }
-    Values indices;
-    int laneDim = -1;
-    for (AffineExpr subscript :
-         op.getMatchingIndexingMap(&operand).getResults()) {
-      if (auto constant = dyn_cast<AffineConstantExpr>(subscript)) {
-        indices.push_back(emitter.index(constant.getValue()));
-        continue;
-      }
-      int loop = cast<AffineDimExpr>(subscript).getPosition();
-      if (loop == loops.laneDim)
-        laneDim = indices.size();
-      indices.push_back(loops.indices[loop]);
-    }
-    arguments.push_back(at(operand.get(), {indices, laneDim, point.lanes}));
-  }
-  return emitter.applyRegion(op->getRegion(0), arguments, &loops);
+  for (OpOperand &operand : op->getOpOperands())
+    arguments.push_back(
+        op.payloadUsesValueFromOperand(&operand)
+            ? readThrough(operand.get(),
+                          op.getMatchingIndexingMap(&operand).compose(toLoops),
+                          point)
+            : Value());
+  return emitter.applyRegion(op->getRegion(0), arguments, &point);
 }
 
 /// The same elements of the operand of `squeeze`.
 static Point squeezePoint(const Point &point, Operation *squeeze, Value zero) {
   SmallVector<int64_t> dims = *findOperandDims(squeeze);
   Values indices;
-  int laneDim = -1;
+  Extents extents;
   for (int64_t dim : dims) {
-    if (dim >= 0 && dim == point.laneDim)
-      laneDim = indices.size();
     indices.push_back(dim < 0 ? zero : point.indices[dim]);
+    extents.push_back(dim < 0 ? 1 : point.extents[dim]);
   }
-  return {indices, laneDim, point.lanes};
+  return {indices, extents};
 }
 
 Values Emitter::Elements::compute(Operation *op, const Point &point) {
   Value result = op->getResult(0);
   if (auto structured = dyn_cast<linalg::LinalgOp>(op))
     return computeStructured(structured, point);
+  if (auto reduction = dyn_cast<tile::ReduceOp>(op))
+    return computeReduction(reduction, point);
   if (auto constant = dyn_cast<arith::ConstantOp>(op))
     return {arith::ConstantOp::create(
         b, cast<SplatElementsAttr>(constant.getValue())

@@ -2,6 +2,7 @@
 #include "Runtime/KernelABI.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 using namespace mlir;
 
@@ -111,22 +112,26 @@ void Emitter::emit(Operation *op) {
 void Emitter::forEachPoint(ArrayRef<int64_t> shape, int64_t lanes,
                            function_ref<void(const Point &)> visit,
                            ArrayRef<Expr> lower, ArrayRef<Expr> upper) {
-  int laneDim = getLaneDim(shape);
-  Point point({}, laneDim,
-              shape.empty() ? 1 : chooseLanes(shape[laneDim], lanes));
-  SmallVector<int64_t> steps(shape.size(), 1);
-  if (!shape.empty())
-    steps[laneDim] = point.lanes;
+  Extents steps(shape.size(), 1);
+  if (int dim = getLaneDim(shape); dim >= 0)
+    steps[dim] = chooseLanes(shape[dim], lanes);
   createLoopNest(
       steps,
       [&](size_t dim) {
         return std::pair{lower.empty() ? index(0) : lower[dim],
                          upper.empty() ? index(shape[dim]) : upper[dim]};
       },
-      [&](const Values &indices) {
-        point.indices = indices;
-        visit(point);
-      });
+      [&](const Values &indices) { visit({indices, steps}); });
+}
+
+void Emitter::forEachBox(ArrayRef<int64_t> shape,
+                         function_ref<void(const Point &)> visit) {
+  if (!machine.hasShortRows(shape) || !llvm::all_of(shape, llvm::isPowerOf2_64))
+    return forEachPoint(shape, machine.loopLanes(), visit);
+  // A sort has a dimension for each bit, and so deep a nest compiles slowly.
+  Extents box = chooseBox(shape, machine.loopLanes());
+  createLoop(index(0), index(computeProduct(shape)), computeProduct(box),
+             [&](Expr flat) { visit({splitPosition(flat, shape, box), box}); });
 }
 
 View Emitter::define(Value tile) {
@@ -147,7 +152,7 @@ void Emitter::fill(const View &view, Value tile) {
   View current = views.lookup(tile);
   if (current.data == view.data && current.isWhole())
     return;
-  forEachPoint(getShape(tile), machine.loopLanes(), [&](const Point &point) {
+  forEachBox(getShape(tile), [&](const Point &point) {
     view.write(b, point, Elements(*this).at(tile, point));
   });
 }
@@ -163,22 +168,22 @@ View Emitter::materialize(Value tile) {
 void Emitter::emitPointwise(Operation *op) {
   for (Value result : op->getResults())
     define(result);
-  bool useVectors = llvm::all_of(op->getRegions(), isVectorizable);
-  SmallVector<Expr, 1> upper;
+  auto compute = [&](const Point &point) {
+    for (auto [result, value] :
+         llvm::zip_equal(op->getResults(), Elements(*this).compute(op, point)))
+      assign(result, point, value);
+  };
   Value first = op->getResult(0);
-  if (op->getNumResults() == 1 && !findDestination(first) && !isPickedFrom(op))
-    if (Value end = findEnd(first))
-      upper.emplace_back(b, end);
-  forEachPoint(
-      getShape(op->getResult(0)), useVectors ? machine.loopLanes() : 1,
-      [&](const Point &point) {
-        for (auto [result, value] : llvm::zip_equal(
-                 op->getResults(), Elements(*this).compute(op, point)))
-          assign(result, point, value);
-      },
-      {}, upper);
-  if (!upper.empty())
-    views[first].end = upper[0];
+  if (!llvm::all_of(op->getRegions(), isVectorizable))
+    return forEachPoint(getShape(first), 1, compute);
+  Value end =
+      op->getNumResults() == 1 && !findDestination(first) && !isPickedFrom(op)
+          ? findEnd(first)
+          : Value();
+  if (!end)
+    return forEachBox(getShape(first), compute);
+  forEachPoint(getShape(first), machine.loopLanes(), compute, {}, Expr(b, end));
+  views[first].end = end;
 }
 
 void Emitter::emitReshape(Operation *op) {

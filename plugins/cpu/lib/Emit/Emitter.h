@@ -23,6 +23,10 @@ struct Machine {
   int64_t loopLanes() const { return vectorBytes / 2; }
   /// Lanes of a reduction, whose four registers hide each other's latency.
   int64_t widestLanes() const { return vectorBytes; }
+  /// Whether a row of the tile fills less than a register of `f32`.
+  bool hasShortRows(llvm::ArrayRef<int64_t> shape) const {
+    return shape.size() > 1 && shape[getLaneDim(shape)] < vectorBytes / 4;
+  }
   /// Whether it loads and stores part of a vector of such elements quickly.
   bool masks(int64_t elementBits) const {
     return (vectorBytes == 64 && elementBits >= 8) ||
@@ -73,6 +77,10 @@ private:
 
   private:
     Values computeStructured(mlir::linalg::LinalgOp op, const Point &point);
+    /// The elements of `tile` that `subscripts` name, for each lane of `loops`.
+    mlir::Value readThrough(mlir::Value tile, mlir::AffineMap subscripts,
+                            const Point &loops);
+    Values computeReduction(tile::ReduceOp op, const Point &point);
 
     Emitter &emitter;
     Builder &b;
@@ -94,6 +102,9 @@ private:
                     llvm::function_ref<void(const Point &)> visit,
                     llvm::ArrayRef<Expr> lower = {},
                     llvm::ArrayRef<Expr> upper = {});
+  /// Visits a whole tile with a loop's lanes, which may span short rows.
+  void forEachBox(llvm::ArrayRef<int64_t> shape,
+                  llvm::function_ref<void(const Point &)> visit);
   /// Creates the buffer of `tile`, unless it has a destination.
   View define(mlir::Value tile);
   /// Sets one point of `result`, which `define` prepared if it is a tile.
@@ -191,11 +202,6 @@ private:
 };
 
 void remarkLaneByLane(mlir::Operation *access);
-
-/// The most lanes, up to `limit`, that divide `size`.
-inline int64_t chooseLanes(int64_t size, int64_t limit) {
-  return std::min(size & -size, limit);
-}
 
 } // namespace flagtree::cpu
 

@@ -60,9 +60,13 @@ void Emitter::forEachRun(
       Expr address(b, ends.at(addresses, first)), holds = boolean(b, true);
       for (const Division &division : rows.divisions) {
         // Every dimension of its tile is one of the addresses', or has size 1.
-        Point own({}, -1, 1);
-        for (int source : division.dims)
-          own.indices.push_back(source < 0 ? index(0) : first.indices[source]);
+        Point own(llvm::map_to_vector(division.dims,
+                                      [&](int source) -> Value {
+                                        return source < 0
+                                                   ? index(0)
+                                                   : first.indices[source];
+                                      }),
+                  -1, 1);
         Expr dividend(b, ends.at(division.op->getOperand(0), own)),
             divisor(b, ends.at(division.op->getOperand(1), own));
         holds = holds & (dividend >= 0) & (divisor >= count) &

@@ -3,6 +3,8 @@
 
 #include "Emit/Emitter.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
 using namespace mlir;
 
 namespace flagtree::cpu {
@@ -51,6 +53,31 @@ Values Emitter::reduceLanes(Region &combiner, Values vectors, bool inOrder) {
   return vectors;
 }
 
+Values Emitter::Elements::computeReduction(tile::ReduceOp op,
+                                           const Point &point) {
+  int axis = op.getAxis();
+  Values indices = point.indices;
+  Extents extents = point.extents;
+  indices.insert(indices.begin() + axis, emitter.index(0));
+  extents.insert(extents.begin() + axis, getShape(op.getInputs()[0])[axis]);
+  Point box(indices, extents);
+  Values vectors = llvm::map_to_vector(
+      op.getInputs(), [&](Value input) { return at(input, box); });
+  // Each round combines the neighbours along the axis.
+  int64_t distance = computeStrides(extents)[axis];
+  for (int64_t lanes = box.lanes; lanes > point.lanes; lanes /= 2) {
+    Extents sides[2];
+    for (int64_t lane = 0; lane < lanes; ++lane)
+      sides[lane / distance % 2].push_back(lane);
+    Values pairs;
+    for (const Extents &side : sides)
+      for (Value vector : vectors)
+        pairs.push_back(pickLanes(b, vector, side));
+    vectors = emitter.applyRegion(op.getCombiner(), pairs);
+  }
+  return vectors;
+}
+
 void Emitter::emitReduce(tile::ReduceOp op) {
   Region &combiner = op.getCombiner();
   ArrayRef<int64_t> shape = getShape(op.getInputs().front());
@@ -83,8 +110,9 @@ void Emitter::emitReduce(tile::ReduceOp op) {
       getShape(op.getResult(0)), acrossLanes ? 1 : lanes,
       [&](const Point &point) {
         auto element = [&](Expr i) {
-          Point source(point.indices, laneDim, lanes);
-          source.indices.insert(source.indices.begin() + axis, i);
+          Values indices = point.indices;
+          indices.insert(indices.begin() + axis, i);
+          Point source(indices, laneDim, lanes);
           Elements elements(*this);
           Values values;
           for (Value input : op.getInputs())

@@ -8,13 +8,6 @@ using namespace mlir;
 
 namespace flagtree::cpu {
 
-int getLaneDim(ArrayRef<int64_t> shape) {
-  for (int dim = shape.size() - 1; dim >= 0; --dim)
-    if (shape[dim] > 1)
-      return dim;
-  return int(shape.size()) - 1;
-}
-
 static Type getPointerType(Builder &b) {
   return LLVM::LLVMPointerType::get(b.getContext());
 }
@@ -59,16 +52,10 @@ static Values getDenseStrides(Builder &b, RankedTensorType type) {
 /// Gives a vector of pointers if any index is a vector.
 static Value getAddress(Builder &b, Type tile, Value data, ValueRange strides,
                         ValueRange indices) {
-  int64_t lanes = 1;
-  for (Value index : indices)
-    lanes = std::max(lanes, getLanes(index));
-  Expr offset = Expr::constant(b, getLanesType(b.getI64Type(), lanes), 0);
-  for (auto [index, stride] : llvm::zip_equal(indices, strides))
-    offset =
-        offset + Expr(b, spread(b, index, lanes)) * spread(b, stride, lanes);
-  return LLVM::GEPOp::create(b, getLanesType(data.getType(), lanes),
+  Value offset = findOffset(b, indices, strides);
+  return LLVM::GEPOp::create(b, getLanesType(data.getType(), getLanes(offset)),
                              getStoredType(getElementTypeOrSelf(tile)), data,
-                             ValueRange(Value(offset)));
+                             ValueRange(offset));
 }
 
 static Value getAddress(Builder &b, const View &view, ValueRange indices) {
@@ -106,7 +93,8 @@ static Value access(Builder &b, const View &view, const Point &point,
   int64_t bytes = getElementBytes(view.type);
   if (!view.head || !view.head->isSequential || point.lanes == 1)
     return address;
-  bool isLong = view.type.getDimSize(point.laneDim) * bytes >= kLongRow;
+  ArrayRef<int64_t> shape = view.type.getShape();
+  bool isLong = shape[getLaneDim(shape)] * bytes >= kLongRow;
   if (Value distance = isLong ? Value(i64(b, kPage)) : view.head->toNextTile)
     prefetch(b, address, distance, point.lanes * bytes, isWrite);
   return address;
@@ -124,18 +112,34 @@ Value View::gather(Builder &b, ValueRange indices) const {
   return fromStored(b, stored, type.getElementType());
 }
 
-Value View::read(Builder &b, const Point &point) const {
-  if (point.lanes == 1 || point.laneDim == getLaneDim(type.getShape()))
-    return loadFrom(b, access(b, *this, point, /*isWrite=*/false),
-                    getLanesType(type.getElementType(), point.lanes));
-  Values indices = point.indices, lanes;
-  for (int64_t lane = 0; lane < point.lanes; ++lane) {
-    indices[point.laneDim] = Expr(b, point.indices[point.laneDim]) + lane;
-    lanes.push_back(
-        loadFrom(b, getAddress(b, *this, indices), type.getElementType()));
+/// The part of `point` that is contiguous in memory.
+static Extents findRun(const View &view, const Point &point) {
+  ArrayRef<int64_t> shape = view.type.getShape();
+  Extents run(shape.size(), 1);
+  for (int64_t dim = getLaneDim(shape), lanes = 1; dim >= 0; --dim) {
+    if (shape[dim] > 1 && view.head &&
+        getConstantIntValue(view.head->strides[dim]) != lanes)
+      break;
+    lanes *= run[dim] = point.extents[dim];
+    if (run[dim] < shape[dim])
+      break;
   }
-  return vector::FromElementsOp::create(
-      b, getLanesType(type.getElementType(), point.lanes), lanes);
+  return run;
+}
+
+Value View::read(Builder &b, const Point &point) const {
+  Point piece(point.indices, findRun(*this, point));
+  Type pieceType = getLanesType(type.getElementType(), piece.lanes);
+  Extents strides = computeStrides(point.extents);
+  Values pieces;
+  for (int64_t lane = 0; lane < point.lanes; lane += piece.lanes) {
+    for (auto [dim, offset] : llvm::enumerate(delinearize(lane, strides)))
+      piece.indices[dim] = Expr(b, point.indices[dim]) + offset;
+    Value address = lane == 0 ? access(b, *this, piece, /*isWrite=*/false)
+                              : getAddress(b, *this, piece.indices);
+    pieces.push_back(loadFrom(b, address, pieceType));
+  }
+  return concatenate(b, pieces);
 }
 
 void View::write(Builder &b, const Point &point, Value value) const {

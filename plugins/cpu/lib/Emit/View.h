@@ -1,26 +1,11 @@
-// Where the elements of a tile are, and which of them a loop body works on.
+// Where the elements of a tile are.
 
 #ifndef FLAGTREE_CPU_EMIT_VIEW_H
 #define FLAGTREE_CPU_EMIT_VIEW_H
 
-#include "Support/Builders.h"
+#include "Emit/Point.h"
 
 namespace flagtree::cpu {
-
-/// `lanes` neighbouring elements along `laneDim`, the first at `indices`. That
-/// first index is a multiple of `lanes`.
-struct Point {
-  Point(Values indices, int laneDim, int64_t lanes)
-      : indices(std::move(indices)), laneDim(lanes > 1 ? laneDim : -1),
-        lanes(laneDim < 0 ? 1 : lanes) {}
-
-  Values indices;
-  int laneDim;
-  int64_t lanes;
-};
-
-/// The last dimension with more than one element, or else the last.
-int getLaneDim(llvm::ArrayRef<int64_t> shape);
 
 /// A tile in a dense, row-major buffer. Booleans take a byte each.
 struct View {
@@ -44,7 +29,7 @@ struct View {
   mlir::Value read(Builder &b, const Point &point) const;
   /// Each index is a scalar or a vector. The view must be whole.
   mlir::Value gather(Builder &b, mlir::ValueRange indices) const;
-  /// The lanes of `point` must lie along the lane dimension.
+  /// The lanes of `point` must be neighbours in memory.
   void write(Builder &b, const Point &point, mlir::Value value) const;
 
   mlir::RankedTensorType type;

@@ -14,6 +14,13 @@ static bool isLargeMatrix(Value tile) {
   return shape.size() == 2 && std::min(shape[0], shape[1]) >= 16;
 }
 
+/// A store takes its rows one at a time, and other loops take several.
+static bool isNarrowMatrix(Value tile) {
+  ArrayRef<int64_t> shape = getShape(tile);
+  return shape.size() > 1 && shape[getLaneDim(shape)] <= 4 &&
+         ShapedType::getNumElements(shape) > shape[getLaneDim(shape)];
+}
+
 bool isVectorizable(Region &region) {
   return llvm::all_of(region.front().without_terminator(), [](Operation &op) {
     return op.hasTrait<OpTrait::Elementwise>() ||
@@ -21,11 +28,21 @@ bool isVectorizable(Region &region) {
   });
 }
 
+/// Whether a vector can hold all of the axis, for each of several results.
+static bool isShort(tile::ReduceOp op) {
+  constexpr int64_t kLongestAxis = 4;
+  int64_t size = getShape(op.getInputs()[0])[op.getAxis()];
+  return size <= kLongestAxis && llvm::isPowerOf2_64(size) &&
+         isVectorizable(op.getCombiner());
+}
+
 bool isPointwise(Operation *op) {
   if (op->getNumResults() == 0 || !isTile(op->getResult(0)))
     return false;
   if (isReshape(op))
     return isSqueeze(op);
+  if (auto reduction = dyn_cast<tile::ReduceOp>(op))
+    return isShort(reduction);
   // The runtime transposes a matrix faster than loops that pick its elements.
   if (isa<linalg::TransposeOp>(op) && isLargeMatrix(op->getOperand(0)))
     return cast<linalg::TransposeOp>(op).getPermutation()[0] == 0;
@@ -63,6 +80,11 @@ struct Costs : TileCosts {
   }
 
   int64_t getWork(Operation *op, Recipe recipe) const override {
+    // So a chain of reductions, as in a sort, is stored after each of them.
+    if (auto reduction = dyn_cast<tile::ReduceOp>(op))
+      return std::max(
+          recipe.work * getShape(reduction.getInputs()[0])[reduction.getAxis()],
+          kCheapWork);
     return recipe.work + (isa<tile::LoadOp>(op) ? 1 : getOwnWork(op));
   }
 
@@ -73,14 +95,25 @@ struct Costs : TileCosts {
       return use.getOperandNumber() == 2 && !user->hasAttr(kRoutineAttr);
     if (auto structured = dyn_cast<linalg::LinalgOp>(user))
       return !structured.getMatchingIndexingMap(&use).isIdentity();
+    if (isa<tile::ReduceOp>(user))
+      return isPointwise(user);
+    if (isa<arith::BitcastOp>(user))
+      return llvm::any_of(user->getUses(), [&](OpOperand &further) {
+        return readsWastefully(further);
+      });
+    if (isa<tile::StoreOp>(user))
+      return isNarrowMatrix(use.get());
     return isa<tile::ScanOp>(user) ||
            (isa<tile::ScatterOp, tile::AtomicOp>(user) &&
             use.getOperandNumber() >= 2);
   }
 
-  StringRef findObstacle(Operation *op, Recipe) const override {
+  StringRef findObstacle(Operation *op, Recipe recipe) const override {
     if (isPickedFrom(op))
       return "its elements are picked by index";
+    // Each would make the vectors of the one before it longer.
+    if (isa<tile::ReduceOp>(op) && recipe.work > kCheapWork)
+      return "it is a reduction of costly work";
     if (isPointwise(op) && !llvm::all_of(op->getRegions(), isVectorizable))
       return "it is computed one element at a time";
     return {};
