@@ -135,6 +135,8 @@ void Emitter::forEachBox(ArrayRef<int64_t> shape,
 }
 
 View Emitter::define(Value tile) {
+  if (auto known = destinations.find(tile); known != destinations.end())
+    return views[tile] = known->second;
   tile::WriteOp write = findDestination(tile);
   View view = write ? getCopy(write.getBuffer(), write.getCopy())
                     : View::allocate(b, tile.getType());

@@ -190,6 +190,8 @@ private:
   Machine machine;
   /// Of tiles, and of the results of `tile.buffer`.
   llvm::DenseMap<mlir::Value, View> views;
+  /// The load's buffer, for the tile that its fallback yields.
+  llvm::DenseMap<mlir::Value, View> destinations;
   /// Where the runtime's dots find a tile that is not simply in its buffer.
   llvm::DenseMap<mlir::Value, StridedMatrix> factors;
   /// The `WindowRecord` of each load, and the iterations of each waiting loop.

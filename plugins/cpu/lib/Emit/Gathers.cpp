@@ -73,19 +73,14 @@ void Emitter::forEachRun(
                 (dividend + (count - 1) >= 0) &
                 (dividend % divisor <= divisor - count);
       }
+      if (!rows.isFlat && !rows.isStepKnown)
+        holds = holds & (Expr(b, ends.at(addresses, second)) - address == step);
       if (!rows.isFlat)
-        holds =
-            holds & (Expr(b, ends.at(addresses, second)) - address == step) &
-            (Expr(b, ends.at(addresses, last)) - address == (count - 1) * step);
+        holds = holds & (Expr(b, ends.at(addresses, last)) - address ==
+                         (count - 1) * step);
       return std::pair(address, holds);
     };
-    std::optional<std::pair<Expr, Expr>> whole;
-    if (rows.divisions.empty())
-      whole = examine(index(0), size);
-    createLoop(index(0), index(size), lanes, [&](Expr start) {
-      auto [address, isVector] =
-          whole ? std::pair(whole->first + start * step, whole->second)
-                : examine(start, lanes);
+    auto moveOne = [&](Expr start, Expr address, Expr isVector) {
       Point point = at(start, lanes);
       Value active = Elements(*this).at(mask, point);
       bool isMasked =
@@ -98,7 +93,7 @@ void Emitter::forEachRun(
                                   b, vector::CombiningKind::AND, active));
       createIf(
           b, isVector, {},
-          [&, address = address] {
+          [&] {
             moveVector(point, toPointer(b, address),
                        isMasked ? active : Value());
             return Values();
@@ -108,6 +103,13 @@ void Emitter::forEachRun(
                        [&](Expr i) { moveLane(at(i, 1)); });
             return Values();
           });
+    };
+    int64_t stretch = rows.divisions.empty() ? size : std::max(rows.stretch, lanes);
+    createLoop(index(0), index(size), stretch, [&](Expr start) {
+      std::pair found = examine(start, stretch);
+      createLoop(index(0), index(stretch), lanes, [&](Expr i) {
+        moveOne(start + i, found.first + i * step, found.second);
+      });
     });
   });
 }

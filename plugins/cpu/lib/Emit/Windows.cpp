@@ -68,27 +68,33 @@ struct Emitter::Window {
         .select(distance, base.like(rowSize() * getElementBytes(type)));
   }
 
-  /// The address of `point`, and which of its lanes are inside. Rows must be
-  /// contiguous, and not start after it.
-  std::pair<Value, Value> getEdge(const Point &point) const {
+  /// Rows must be contiguous.
+  Value getAddress(const Point &point) const {
     Builder &b = base.getBuilder();
-    Expr offset(b, point.indices[laneDim()]), count = upper[laneDim()] - offset;
+    Expr offset(b, point.indices[laneDim()]);
+    for (int dim = 0; dim < laneDim(); ++dim)
+      offset = offset + strides[dim] * point.indices[dim];
+    return toPointer(b, base + offset * getElementBytes(type));
+  }
+
+  /// Which lanes of `point` are inside. Rows must not start after it.
+  Value findInside(const Point &point) const {
+    Builder &b = base.getBuilder();
+    Expr count = upper[laneDim()] - point.indices[laneDim()];
     for (int dim = 0; dim < laneDim(); ++dim) {
       Expr row(b, point.indices[dim]);
-      offset = offset + row * strides[dim];
       count = ((lower[dim] <= row) & (row < upper[dim]))
                   .select(count, count.like(0));
     }
     Value steps = arith::ConstantOp::create(
         b,
         b.getI32VectorAttr(llvm::to_vector(llvm::seq<int32_t>(point.lanes))));
-    return {toPointer(b, base + offset * getElementBytes(type)),
-            Expr(b, steps) < spread(b, count.to(b.getI32Type()), point.lanes)};
+    return Expr(b, steps) < spread(b, count.to(b.getI32Type()), point.lanes);
   }
 
   Value readEdge(const Point &point, Value padding) const {
     Builder &b = base.getBuilder();
-    auto [address, inside] = getEdge(point);
+    Value address = getAddress(point), inside = findInside(point);
     if (Value distance = findNextTile())
       prefetch(b, address, distance, point.lanes * getElementBytes(type),
                /*isWrite=*/false);
@@ -220,8 +226,10 @@ void Emitter::emitLoad(tile::LoadOp op) {
   if (!op.getFallback().empty())
     createIf(b, !window.guard, [&] {
       Block &fallback = op.getFallback().front();
+      Value yielded = fallback.back().getOperand(0);
+      destinations[yielded] = buffer;
       emitBlock(fallback);
-      fill(buffer, fallback.back().getOperand(0));
+      fill(buffer, yielded);
     });
 }
 
@@ -295,17 +303,30 @@ void Emitter::emitStore(tile::StoreOp op) {
       lower, upper);
 
   Expr isLeft = window.guard & (direct < upper[dim]);
-  if (lanes > 1 && machine.masks(getElementBits(window.type))) {
+  // With AVX2, AMD's masked store is slower than a few narrow ones.
+  bool isMasked = machine.masks(getElementBits(window.type)) &&
+                  (shape.size() == 1 || machine.vectorBytes == 64);
+  if (lanes > 1 && (isMasked || shape.size() > 1)) {
     Expr isEdge = isLeft & isDirect & (window.lower[dim] <= direct);
+    Expr count = upper[dim] - direct;
     lower[dim] = direct;
     upper[dim] = direct + lanes;
     auto writeEdge = [&](const Point &point) {
-      auto [address, inside] = window.getEdge(point);
+      Value address = window.getAddress(point);
       if (Value distance = window.findNextTile())
         prefetch(b, address, distance,
                  point.lanes * getElementBytes(window.type), /*isWrite=*/true);
-      LLVM::MaskedStoreOp::create(b, buffer.read(b, point), address, inside,
-                                  /*alignment=*/1);
+      if (isMasked) {
+        LLVM::MaskedStoreOp::create(b, buffer.read(b, point), address, window.findInside(point),
+                                    /*alignment=*/1);
+        return;
+      }
+      for (int64_t width = lanes / 2; width > 0; width /= 2)
+        createIf(b, (count & width) != 0, [&] {
+          Point piece(point.indices, dim, width);
+          piece.indices[dim] = direct + (count & -(2 * width));
+          storeTo(b, window.getAddress(piece), buffer.read(b, piece));
+        });
     };
     createIf(b, isEdge,
              [&] { forEachPoint(shape, lanes, writeEdge, lower, upper); });

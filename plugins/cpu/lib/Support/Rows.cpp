@@ -106,6 +106,17 @@ static int64_t chooseLength(int64_t size, ArrayRef<Division> divisions) {
   return size;
 }
 
+/// The power of two that divides `size` and every divisor, or 1 if one is not known.
+static int64_t findCommonFactor(int64_t size, ArrayRef<Division> divisions) {
+  for (const Division &division : divisions) {
+    APInt known;
+    size |= matchPattern(division.op->getOperand(1), m_ConstantInt(&known))
+                ? known.getSExtValue()
+                : 1;
+  }
+  return size & -size;
+}
+
 std::optional<Rows> findRows(Value addresses, int64_t elementBytes) {
   std::optional<Rows> possible;
   ArrayRef<int64_t> shape = getShape(addresses);
@@ -114,7 +125,8 @@ std::optional<Rows> findRows(Value addresses, int64_t elementBytes) {
     Slope slope =
         finder.find(addresses, llvm::to_vector(llvm::seq<int>(shape.size())));
     Rows rows{dim, slope.kind == Slope::Flat, finder.divisions,
-              chooseLength(shape[dim] & -shape[dim], finder.divisions)};
+              chooseLength(shape[dim] & -shape[dim], finder.divisions),
+              findCommonFactor(shape[dim], finder.divisions), slope.step.has_value()};
     if (slope.kind == Slope::Irregular || rows.length < kLeastRow)
       continue;
     if (rows.isFlat ? dim + 1 == int(shape.size()) && !rows.divisions.empty()

@@ -24,6 +24,10 @@ struct Rows {
   llvm::SmallVector<Division> divisions;
   /// The longest stretch for which that is likely.
   int64_t length;
+  /// So many are examined at once, if that is more than a vector.
+  int64_t stretch;
+  /// Whether the step is that of contiguous elements, unless an offset wraps.
+  bool isStepKnown;
 };
 
 std::optional<Rows> findRows(mlir::Value addresses, int64_t elementBytes);
