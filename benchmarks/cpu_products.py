@@ -8,7 +8,7 @@ import argparse
 import functools
 import re
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
 import torch.nn.functional as F
@@ -120,14 +120,14 @@ def _list_others() -> Iterator[Row]:
     yield "gather from 4,096 floats", ours, functools.partial(table.index_select, 0, index), out
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def report(description: str | None, *listings: Callable[[], Iterator[Row]]) -> None:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--only", default="", help="a pattern for the rows' names")
     pattern = parser.parse_args().only
     keep_freed_memory()
     flagtree.use("cpu")
     rows, speeds = [], []
-    for name, ours, theirs, out in (*_list_products(), *_list_others()):
+    for name, ours, theirs, out in (row for listing in listings for row in listing()):
         if not re.search(pattern, name):
             continue
         ours()
@@ -145,4 +145,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    report(__doc__, _list_products, _list_others)

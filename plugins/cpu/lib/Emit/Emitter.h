@@ -155,12 +155,14 @@ private:
   mlir::Value gatherLanes(tile::GatherOp op, const Point &point);
   /// Visits the rows of a gather or a scatter. A vector that is
   /// contiguous in memory goes to `moveVector`, with its address and its mask,
-  /// which is null if all are set. Other lanes go to `moveLane`.
+  /// which is null if all are set. Another goes to `skipVector` if none is
+  /// set, and otherwise its lanes go to `moveLane`.
   void
   forEachRun(mlir::Operation *access, const Rows &rows,
              llvm::function_ref<void(const Point &, mlir::Value, mlir::Value)>
                  moveVector,
-             llvm::function_ref<void(const Point &)> moveLane);
+             llvm::function_ref<void(const Point &)> moveLane,
+             llvm::function_ref<void(const Point &)> skipVector);
 
   // Lanes.cpp
   void emitAtomic(tile::AtomicOp op);

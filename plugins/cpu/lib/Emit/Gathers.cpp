@@ -39,13 +39,20 @@ static std::optional<Rows> chooseRows(Operation *access, Value tile) {
 void Emitter::forEachRun(
     Operation *access, const Rows &rows,
     function_ref<void(const Point &, Value, Value)> moveVector,
-    function_ref<void(const Point &)> moveLane) {
+    function_ref<void(const Point &)> moveLane,
+    function_ref<void(const Point &)> skipVector) {
   Value addresses = access->getOperand(0), mask = access->getOperand(1);
   int64_t bytes = getElementBytes(access->getOperand(2).getType()),
           step = rows.isFlat ? 0 : bytes;
   SmallVector<int64_t> others(getShape(addresses));
   int64_t size = std::exchange(others[rows.dim], 1),
           lanes = chooseLanes(rows.length, machine.loopLanes());
+  auto branch = [&](Value condition, function_ref<void()> ifTrue,
+                    function_ref<void()> ifFalse) {
+    createIf(
+        b, condition, {}, [&] { return ifTrue(), Values(); },
+        [&] { return ifFalse(), Values(); });
+  };
   forEachPoint(others, 1, [&](const Point &row) {
     auto at = [&](Value position, int64_t width) {
       Point point(row.indices, rows.dim, width);
@@ -85,26 +92,31 @@ void Emitter::forEachRun(
       Value active = Elements(*this).at(mask, point);
       bool isMasked =
           getLanes(active) > 1 && machine.masks(8 * bytes) && !rows.isFlat;
+      auto fold = [&](vector::CombiningKind kind) -> Value {
+        return getLanes(active) == 1
+                   ? active
+                   : vector::ReductionOp::create(b, kind, active);
+      };
       if (!isMasked)
-        isVector =
-            isVector & (getLanes(active) == 1
-                            ? active
-                            : vector::ReductionOp::create(
-                                  b, vector::CombiningKind::AND, active));
-      createIf(
-          b, isVector, {},
+        isVector = isVector & fold(vector::CombiningKind::AND);
+      branch(
+          isVector,
           [&] {
             moveVector(point, toPointer(b, address),
                        isMasked ? active : Value());
-            return Values();
           },
           [&] {
-            createLoop(start, start + lanes, 1,
-                       [&](Expr i) { moveLane(at(i, 1)); });
-            return Values();
+            branch(
+                fold(vector::CombiningKind::OR),
+                [&] {
+                  createLoop(start, start + lanes, 1,
+                             [&](Expr i) { moveLane(at(i, 1)); });
+                },
+                [&] { skipVector(point); });
           });
     };
-    int64_t stretch = rows.divisions.empty() ? size : std::max(rows.stretch, lanes);
+    int64_t stretch =
+        rows.divisions.empty() ? size : std::max(rows.stretch, lanes);
     createLoop(index(0), index(size), stretch, [&](Expr start) {
       std::pair found = examine(start, stretch);
       createLoop(index(0), index(stretch), lanes, [&](Expr i) {
@@ -166,8 +178,12 @@ void Emitter::gatherRows(tile::GatherOp op, const Rows &rows) {
                              Elements(*this).allLanesAt(op.getOther(), point),
                              /*alignment=*/1));
   };
-  forEachRun(op, rows, readVector,
-             [&](const Point &point) { write(point, gatherLanes(op, point)); });
+  forEachRun(
+      op, rows, readVector,
+      [&](const Point &point) { write(point, gatherLanes(op, point)); },
+      [&](const Point &point) {
+        write(point, Elements(*this).at(op.getOther(), point));
+      });
   if (!isTransposed)
     return;
   if (isReadAsFactor(op))
@@ -219,7 +235,7 @@ void Emitter::emitScatter(tile::ScatterOp op) {
       storeTo(b, address, value);
   };
   if (std::optional<Rows> rows = chooseRows(op, op.getValue()))
-    return forEachRun(op, *rows, writeVector, writeLane);
+    return forEachRun(op, *rows, writeVector, writeLane, [](const Point &) {});
   remarkLaneByLane(op);
   forEachPoint(getShape(op.getValue()), 1, writeLane);
 }

@@ -317,7 +317,8 @@ void Emitter::emitStore(tile::StoreOp op) {
         prefetch(b, address, distance,
                  point.lanes * getElementBytes(window.type), /*isWrite=*/true);
       if (isMasked) {
-        LLVM::MaskedStoreOp::create(b, buffer.read(b, point), address, window.findInside(point),
+        LLVM::MaskedStoreOp::create(b, buffer.read(b, point), address,
+                                    window.findInside(point),
                                     /*alignment=*/1);
         return;
       }

@@ -5,6 +5,15 @@
 
 include "mlir/Pass/PassBase.td"
 
+def FoldRanges : Pass<"flagtree-cpu-fold-ranges"> {
+  let summary = "Fold a comparison of `tl.arange` that is the same for all its elements";
+  let description = [{
+    Kernels write `tl.arange(0, PADDED) < SIZE`, also where the two are equal. A gather
+    would test that mask for each vector.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
 def ExpandPtx : Pass<"flagtree-cpu-expand-ptx", "::mlir::ModuleOp"> {
   let summary = "For an emulated GPU, turn simple inline PTX into arithmetic";
   let description = [{

@@ -106,7 +106,8 @@ static int64_t chooseLength(int64_t size, ArrayRef<Division> divisions) {
   return size;
 }
 
-/// The power of two that divides `size` and every divisor, or 1 if one is not known.
+/// The power of two that divides `size` and every divisor, or 1 if one is not
+/// known.
 static int64_t findCommonFactor(int64_t size, ArrayRef<Division> divisions) {
   for (const Division &division : divisions) {
     APInt known;
@@ -124,9 +125,12 @@ std::optional<Rows> findRows(Value addresses, int64_t elementBytes) {
     SlopeFinder finder(dim);
     Slope slope =
         finder.find(addresses, llvm::to_vector(llvm::seq<int>(shape.size())));
-    Rows rows{dim, slope.kind == Slope::Flat, finder.divisions,
+    Rows rows{dim,
+              slope.kind == Slope::Flat,
+              finder.divisions,
               chooseLength(shape[dim] & -shape[dim], finder.divisions),
-              findCommonFactor(shape[dim], finder.divisions), slope.step.has_value()};
+              findCommonFactor(shape[dim], finder.divisions),
+              slope.step.has_value()};
     if (slope.kind == Slope::Irregular || rows.length < kLeastRow)
       continue;
     if (rows.isFlat ? dim + 1 == int(shape.size()) && !rows.divisions.empty()

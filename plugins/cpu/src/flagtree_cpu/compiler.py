@@ -34,6 +34,7 @@ def _make_tile_ir(options: CpuOptions, ttir: object, metadata: dict[str, Any]) -
         "flagtree-cpu-expand-ptx": options.flagtree_emulates == "cuda",
         "flagtree-cpu-mark-undefined": sanitizes,
         "flagtree-cpu-mark-non-finite": options.flagtree_sanitize == "nan",
+        "flagtree-cpu-fold-ranges": True,
         "flagtree-lower-to-tile-ir{keep-barriers}": True,
         "func.func(flagtree-trace-pointers,flagtree-cpu-observe-accesses)": sanitizes,
     }
