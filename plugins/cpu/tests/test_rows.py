@@ -66,3 +66,20 @@ def test_divided_indices(width, is_constant, start):
     column = np.fmod(i, width)
     row = np.fmod((i - column) // width, 50)
     assert torch.equal(out, x[20_000 + row * 300 + column] * 100 + x[20_000 + row])
+
+
+@triton.jit(do_not_specialize=["height", "width", "stride"])
+def store_corner(x_ptr, out_ptr, height, width, stride):
+    rows, columns = tl.arange(0, 8)[:, None], tl.arange(0, 64)[None, :]
+    inside = (rows < height) & (columns < width)
+    tl.store(out_ptr + rows * stride + columns, tl.load(x_ptr + rows * 64 + columns) + 1, inside)
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_a_row_ends_at_every_width(dtype):
+    x = torch.randint(-99, 99, (8, 64)).to(dtype)
+    for width in range(65):
+        out, expected = torch.full((2, 8, width + 1), 111, dtype=dtype)
+        store_corner[(1,)](x, out, 5, width, width + 1)
+        expected[:5, :width] = x[:5, :width] + 1
+        assert torch.equal(out, expected), width
