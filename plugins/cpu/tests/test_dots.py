@@ -96,6 +96,13 @@ def test_rows_of_zeros_still_meet_an_infinity(dtype):
     torch.testing.assert_close(c, expected, equal_nan=True)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_rows_a_power_of_two_apart(dtype):
+    a, b = make((8, 1024), dtype, "rows").contiguous()[:, :96], make((96, 512), dtype, "rows")
+    product[(1,)](a, b, c := torch.ones(8, 512), *a.stride(), *b.stride(), 8, 8, 512, 32)
+    assert torch.equal(c, 1 + a.float() @ b.float() + a[:, 1:32].float() @ b[1:32].float())
+
+
 @triton.jit
 def batched(a_ptr, b_ptr, c_ptr):
     i = tl.arange(0, 2 * 32 * 32).reshape(2, 32, 32)

@@ -38,11 +38,21 @@ public:
   }
 
 private:
+  /// Whether the rows evict each other, and are read for so many panels that a
+  /// dense copy pays.
+  bool isCrowded(Lines rows) const {
+    constexpr int64_t kAliasingBytes = 1024, kLeastPanels = 8;
+    return rows.lineStride % kAliasingBytes == 0 &&
+           rows.lineStride > words * kWordBytes &&
+           product.columns >= kLeastPanels * (Unit::kRegisters / 8) * kLanes;
+  }
+
   /// The result's depth stride is that from word to word.
   Lines prepareLhs() const {
     Lines rows = getRows(product.lhs, kBytes);
     char *copy = product.workspace;
-    if (kBytes == kWordBytes)
+    if (kBytes == kWordBytes &&
+        (rows.depthStride != kBytes || !isCrowded(rows)))
       return rows;
     if (rows.depthStride != kBytes) {
       Pack::pack(rows, product.rows, words, copy);
@@ -51,7 +61,7 @@ private:
               load<uint32_t>(copy + i * kWordBytes) ^ kBias);
       return {copy, kWordBytes, product.rows * kWordBytes};
     }
-    if (!kBias && kParts == 1)
+    if (!kBias && kParts == 1 && !isCrowded(rows))
       return {rows.data, rows.lineStride, kWordBytes};
     int64_t rowBytes = steps * kWordBytes;
     for (int64_t row = 0; row < product.rows; ++row) {
