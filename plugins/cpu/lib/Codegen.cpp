@@ -11,6 +11,7 @@
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
@@ -34,6 +35,10 @@ createMachine(const std::string &processor) {
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
+    // That pass ends the process on a load that once had a mask.
+    if (cl::Option *off =
+            cl::getRegisteredOptions().lookup("x86-disable-avoid-SFB"))
+      off->addOccurrence(0, off->ArgStr, "true");
     return true;
   }();
   auto [machine, model] = StringRef(processor).split('/');

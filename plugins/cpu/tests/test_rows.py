@@ -83,3 +83,20 @@ def test_a_row_ends_at_every_width(dtype):
         store_corner[(1,)](x, out, 5, width, width + 1)
         expected[:5, :width] = x[:5, :width] + 1
         assert torch.equal(out, expected), width
+
+
+@triton.jit
+def pad_rows(x_ptr, picked_ptr, out_ptr, height, WIDTH: tl.constexpr, GATHERS: tl.constexpr):
+    rows, columns = tl.arange(0, 16).to(tl.int64)[:, None], tl.arange(0, 16)[None, :]
+    sources = tl.load(picked_ptr + rows) if GATHERS else rows
+    x = tl.load(x_ptr + sources * 16 + columns, (rows < height) & (columns < WIDTH), 0)
+    tl.store(out_ptr + rows * 16 + columns, x)
+
+
+@pytest.mark.parametrize("gathers", [False, True])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+@pytest.mark.parametrize("width", [1, 4, 8, 12])
+def test_masks_that_are_partly_constant(width, dtype, gathers):
+    x, out = torch.randn(2, 16, 16, dtype=dtype)
+    pad_rows[(1,)](x, torch.arange(16), out, 13, width, gathers)
+    assert torch.equal(out, torch.nn.functional.pad(x[:13, :width], (0, 16 - width, 0, 3)))

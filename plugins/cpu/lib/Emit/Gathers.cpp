@@ -102,8 +102,11 @@ void Emitter::forEachRun(
       branch(
           isVector,
           [&] {
-            moveVector(point, toPointer(b, address),
-                       isMasked ? active : Value());
+            Value lanesMask = isMasked ? active : Value();
+            if (isMasked && machine.vectorBytes == 32)
+              lanesMask =
+                  Expr(b, active) | spread(b, hide(i32(b, 0)) != 0, lanes);
+            moveVector(point, toPointer(b, address), lanesMask);
           },
           [&] {
             branch(

@@ -89,7 +89,8 @@ struct Emitter::Window {
     Value steps = arith::ConstantOp::create(
         b,
         b.getI32VectorAttr(llvm::to_vector(llvm::seq<int32_t>(point.lanes))));
-    return Expr(b, steps) < spread(b, count.to(b.getI32Type()), point.lanes);
+    return Expr(b, steps) <
+           spread(b, hide(count.to(b.getI32Type())), point.lanes);
   }
 
   Value readEdge(const Point &point, Value padding) const {

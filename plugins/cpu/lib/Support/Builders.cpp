@@ -21,6 +21,15 @@ Value spread(Builder &b, Value value, int64_t lanes) {
       VectorType::get(lanes, value.getType()), value);
 }
 
+Expr hide(Expr integer) {
+  Builder &b = integer.getBuilder();
+  return {b, LLVM::InlineAsmOp::create(
+                 b, integer.getType(), Value(integer), "", "=r,0",
+                 /*has_side_effects=*/false, /*is_align_stack=*/false,
+                 LLVM::TailCallKind::None, nullptr, nullptr)
+                 .getRes()};
+}
+
 static ModuleOp getModule(Builder &b) {
   return b.getBlock()->getParentOp()->getParentOfType<ModuleOp>();
 }

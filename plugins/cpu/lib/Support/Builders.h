@@ -18,6 +18,11 @@ mlir::Type getLanesType(mlir::Type element, int64_t lanes);
 /// Repeats a scalar in `lanes` lanes. A vector is returned as it is.
 mlir::Value spread(Builder &b, mlir::Value value, int64_t lanes);
 
+/// The same integer, of which LLVM knows nothing. Each mask of a vector access
+/// must depend on one: with AVX2, LLVM 22 may take a half of a mask that it has
+/// found to be false for true, and read memory where it should pad.
+Expr hide(Expr integer);
+
 /// Calls a function of the runtime, declaring it on first use. Returns its
 /// result, if it has a type for one.
 mlir::Value callRuntime(Builder &b, const llvm::Twine &name,
