@@ -108,7 +108,7 @@ def test_every_backend_makes_its_own_remarks(write):
         assert "declined strided block" in said(kernel, 7) and " at a time" in said(kernel, 7)
     ascend, cpu, rpu = kernels[3:]
     assert "done block copy" in said(ascend, 15) and "stays in the cube unit" in said(ascend, 17)
-    assert "read in place" in said(cpu, 15) and "routine avx512_f32" in said(cpu, 17)
+    assert "full tile in place" in said(cpu, 15) and "avx512_widened_f16" in said(cpu, 17)
     assert "16 contiguous" in said(rpu, 15) and "done matrix unit" in said(rpu, 17)
 
 
