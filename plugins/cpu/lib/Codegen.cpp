@@ -35,7 +35,7 @@ createMachine(const std::string &processor) {
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
-    // That pass ends the process on a load that once had a mask.
+    // X86AvoidStoreForwardingBlocks aborts on a load that once had a mask.
     if (cl::Option *off =
             cl::getRegisteredOptions().lookup("x86-disable-avoid-SFB"))
       off->addOccurrence(0, off->ArgStr, "true");

@@ -170,6 +170,9 @@ private:
 
   // Reductions.cpp
   void emitReduce(tile::ReduceOp op);
+  /// Combines the lanes that are `distance` apart, which leaves half as many.
+  Values halveLanes(mlir::Region &combiner, mlir::ValueRange vectors,
+                    int64_t lanes, int64_t distance);
   Values reduceLanes(mlir::Region &combiner, Values vectors, bool inOrder);
   /// Applies `combiner`, and gives results that are `lanes` wide.
   Values combine(mlir::Region &combiner, mlir::ValueRange pairs, int64_t lanes);

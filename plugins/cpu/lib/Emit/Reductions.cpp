@@ -33,23 +33,21 @@ SmallVector<Type> Emitter::getTypes(Region &combiner, int64_t lanes) {
       [&](Type element) { return getLanesType(element, lanes); });
 }
 
+Values Emitter::halveLanes(Region &combiner, ValueRange vectors, int64_t lanes,
+                           int64_t distance) {
+  Extents sides[2];
+  for (int64_t lane = 0; lane < lanes; ++lane)
+    sides[lane / distance % 2].push_back(lane);
+  Values pairs;
+  for (const Extents &side : sides)
+    for (Value vector : vectors)
+      pairs.push_back(pickLanes(b, vector, side));
+  return applyRegion(combiner, pairs);
+}
+
 Values Emitter::reduceLanes(Region &combiner, Values vectors, bool inOrder) {
-  for (int64_t half = getLanes(vectors.front()) / 2; half > 0; half /= 2) {
-    Values pairs;
-    for (int64_t side : {0, 1}) {
-      SmallVector<int64_t> chosen;
-      for (int64_t lane = 0; lane < half; ++lane)
-        chosen.push_back(inOrder ? 2 * lane + side : lane + side * half);
-      for (Value vector : vectors) {
-        vector = spread(b, vector, 2 * half);
-        pairs.push_back(
-            half == 1
-                ? b.createOrFold<vector::ExtractOp>(vector, side)
-                : b.createOrFold<vector::ShuffleOp>(vector, vector, chosen));
-      }
-    }
-    vectors = applyRegion(combiner, pairs);
-  }
+  for (int64_t lanes = getLanes(vectors.front()); lanes > 1; lanes /= 2)
+    vectors = halveLanes(combiner, vectors, lanes, inOrder ? 1 : lanes / 2);
   return vectors;
 }
 
@@ -65,16 +63,8 @@ Values Emitter::Elements::computeReduction(tile::ReduceOp op,
       op.getInputs(), [&](Value input) { return at(input, box); });
   // Each round combines the neighbours along the axis.
   int64_t distance = computeStrides(extents)[axis];
-  for (int64_t lanes = box.lanes; lanes > point.lanes; lanes /= 2) {
-    Extents sides[2];
-    for (int64_t lane = 0; lane < lanes; ++lane)
-      sides[lane / distance % 2].push_back(lane);
-    Values pairs;
-    for (const Extents &side : sides)
-      for (Value vector : vectors)
-        pairs.push_back(pickLanes(b, vector, side));
-    vectors = emitter.applyRegion(op.getCombiner(), pairs);
-  }
+  for (int64_t lanes = box.lanes; lanes > point.lanes; lanes /= 2)
+    vectors = emitter.halveLanes(op.getCombiner(), vectors, lanes, distance);
   return vectors;
 }
 
