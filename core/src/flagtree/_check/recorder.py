@@ -45,11 +45,15 @@ def _examine(launch: watching.Launch, name: str) -> tuple[Finding, Any]:
     try:
         target = flagtree.target(name)
         kernel = launch.kernel if launch.target == target else None
+        assessed = None
         # What has run may come from the cache, with the lines of the same code in another file.
-        if not kernel or _list_slow_lines(kernel.metadata) or targets.assess(name, kernel).warnings:
+        if kernel and not _list_slow_lines(kernel.metadata):
+            metadata = kernel.metadata
+            assessed = targets.assess(name, kernel)
+        if not assessed or assessed.warnings:
             kernel = launch.compile(target)
-        metadata = kernel.metadata
-        assessed = targets.assess(name, kernel)
+            metadata = kernel.metadata
+            assessed = targets.assess(name, kernel)
         finding.reached, finding.warnings = assessed.reached, list(assessed.warnings)
         if assessed.limit_bytes:
             finding.memory = assessed.memory
