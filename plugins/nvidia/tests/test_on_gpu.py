@@ -12,7 +12,7 @@ from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 import flagtree
-from programs import needs_gpu, run
+from programs import needs_gpu, run, run_source
 
 pytestmark = needs_gpu
 needs_hopper = pytest.mark.skipif(
@@ -178,6 +178,32 @@ def test_torch_compile():
     )
 
 
+TEMPLATE = """
+import torch
+
+def layer(x, weight):
+    return torch.relu(x @ weight.T)
+
+options = {"max_autotune_gemm": True, "max_autotune_gemm_backends": "TRITON"}
+options["test_configs.max_mm_configs"] = 2
+compiled = torch.compile(layer, options=options, dynamic=True)
+for rows, depth in (512, 1024), (301, 1000), (77, 1001):
+    x, weight = (torch.randn(n, depth, device="cuda").half() for n in (rows, 768))
+    expected = layer(x.float(), weight.float())
+    torch.testing.assert_close(compiled(x, weight).float(), expected, atol=0.1, rtol=1e-2)
+"""
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_templates_of_torch_compile(tmp_path, workers):
+    folders = {"TORCHINDUCTOR_CACHE_DIR": tmp_path, "TRITON_CACHE_DIR": tmp_path / "kernels"}
+    # The second process finds what the first has cached.
+    for _ in range(2):
+        run_source(tmp_path, TEMPLATE, TORCHINDUCTOR_COMPILE_THREADS=workers, **folders)
+    is_hopper = torch.cuda.get_device_capability() == (9, 0)
+    assert any(tmp_path.glob("kernels/*/launched-*.cubin")) == is_hopper
+
+
 def test_device_and_utilities():
     device, properties = flagtree.device(), torch.cuda.get_device_properties()
     assert (device.name, device.core_count) == (properties.name, properties.multi_processor_count)
@@ -195,3 +221,26 @@ def test_cluster_occupancy():
     x = torch.randn(SIZE, device="cuda")
     function = add_one[(1,)](x, x, SIZE, False).function
     assert triton.runtime.driver.active.utils.cuOccupancyMaxActiveClusters(function, 1024, 2) > 0
+
+
+SCALE_ROWS = """
+import torch, triton, triton.language as tl
+
+@triton.jit
+def scale_rows(x_ptr, stride, WIDTH: tl.constexpr):
+    pointers = x_ptr + tl.program_id(0) * stride + tl.arange(0, WIDTH)
+    x = tl.load(pointers)
+    tl.store(pointers, x - tl.max(x))
+
+x = torch.randint(-60, 60, (2**19 + 2**14, 4096), dtype=torch.int8, device="cuda")
+expected = x - x.amax(1, keepdim=True)
+scale_rows[(len(x),)](x, x.stride(0), x.shape[1])
+assert torch.equal(x, expected)
+"""
+
+
+def test_rows_past_2_to_the_31_elements(tmp_path):
+    assert "64-bit offsets" in run_source(tmp_path, SCALE_ROWS)
+    # Stock's offsets wrap: it faults, or if other tensors lie there, it changes those.
+    said = run_source(tmp_path, SCALE_ROWS, status=1, FLAGTREE_BACKEND="off")
+    assert "illegal memory access" in said or "AssertionError" in said

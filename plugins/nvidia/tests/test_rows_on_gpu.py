@@ -14,11 +14,6 @@ pytestmark = [needs_gpu, pytest.mark.usefixtures("on_nvidia")]
 ROWS, MARGIN = 9, 32
 
 
-@pytest.fixture(autouse=True)
-def _realigning(monkeypatch):
-    monkeypatch.setenv("FLAGTREE_NVIDIA_ENABLE", "realign")
-
-
 def check_realigned(kernel):
     topics = {each["topic"] for each in kernel.metadata.remarks if each["status"] == "done"}
     assert ("realign" in topics) == IS_HOPPER
@@ -30,11 +25,12 @@ def get_rows(room, shift, stride, width):
 
 @triton.jit(do_not_specialize=["source", "target", "stride", "width"])
 def add_rows(x, bias, out, padded, source, target, stride, width, BLOCK: tl.constexpr):
+    """The minimum is zero. Only a kernel with a reduction is realigned."""
     row, columns = tl.program_id(0), tl.arange(0, BLOCK)
     inside = columns < width
     tile = tl.load(x + (source + row * stride + columns), inside, other=-3)
     tl.store(padded + row * BLOCK + columns, tile)
-    tile += tl.load(bias + columns, inside)
+    tile += tl.load(bias + columns, inside) + tl.min(columns).to(tile.dtype)
     tl.store(out + target + row * stride + columns, tile, inside)
 
 

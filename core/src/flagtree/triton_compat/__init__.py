@@ -23,6 +23,7 @@ from flagtree.triton_compat.entering import install as install
 from flagtree.triton_compat.entering import is_installed as is_installed
 from flagtree.triton_compat.entering import placeholder as placeholder
 from flagtree.triton_compat.entering import stock_backends as stock_backends
+from flagtree.triton_compat.parsing import parse_ttir as parse_ttir
 from flagtree.triton_compat.releases import NEWEST_RELEASE as NEWEST_RELEASE
 from flagtree.triton_compat.releases import OLDEST_RELEASE as OLDEST_RELEASE
 from flagtree.triton_compat.releases import REQUIREMENT as REQUIREMENT
@@ -56,10 +57,6 @@ def _knobs() -> Any:
     return import_module("triton.knobs")
 
 
-def _libtriton() -> Any:
-    return import_module("triton._C.libtriton")
-
-
 def simplify_ttir(module: Any, keeps_descriptors: bool = False) -> Any:
     """Triton's own clean-up, which also turns block pointers and descriptors into pointers."""
     import_module(f"{__name__}.simplifying").simplify(module, keeps_descriptors)
@@ -68,18 +65,6 @@ def simplify_ttir(module: Any, keeps_descriptors: bool = False) -> Any:
 
 def kernel_name(module: Any) -> str:
     return str(module.get_entry_func_name())
-
-
-def parse_ttir(text: str, like: Any) -> Any:
-    """A Triton module made from `text`, in the context of the module `like`."""
-    import tempfile
-
-    with tempfile.NamedTemporaryFile("w", suffix=".ttir", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        module = _libtriton().ir.parse_mlir_module(file.name, like.context)
-    module.context = like.context
-    return module
 
 
 def spells_descriptors_as_tensors() -> bool:

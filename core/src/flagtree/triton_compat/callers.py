@@ -4,6 +4,9 @@ import sys
 import traceback
 from importlib import import_module
 from types import FrameType
+from typing import Any
+
+_INDUCTOR, _PRECOMPILE = "torch._inductor.runtime.triton_heuristics", "_precompile_config"
 
 
 def _list_callers() -> list[FrameType]:
@@ -21,4 +24,12 @@ def is_autotuner_running() -> bool:
 def is_inductor_running() -> bool:
     """Whether the caller was called by the part of torch.compile that compiles and launches."""
     modules = (frame.f_globals.get("__name__") for frame in _list_callers())
-    return "torch._inductor.runtime.triton_heuristics" in modules
+    return _INDUCTOR in modules
+
+
+def find_inductors_tuner() -> Any:
+    """The autotuner of torch.compile's that is compiling one of its configurations, or None."""
+    for frame in _list_callers():
+        if (frame.f_globals.get("__name__"), frame.f_code.co_name) == (_INDUCTOR, _PRECOMPILE):
+            return frame.f_locals["self"]
+    return None

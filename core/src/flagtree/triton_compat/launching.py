@@ -6,6 +6,7 @@ After `extend()`, these are used where the active driver or its compiler has the
 - `compiler.specialize_options(options, arguments)` sees the launch that causes a compilation.
 - `compiler.compile_for_launch(compile, device, source, ...)` carries that compilation out.
 - `compiler.warm_up(kernel, device, arguments)` compiles what else launches of `kernel` may need.
+- `compiler.launches_for_inductor` extends all that to torch.compile's templates.
 """
 
 from __future__ import annotations
@@ -220,7 +221,8 @@ def load(kernel: Any) -> Any:
 
 def compile_again(source: Any, **settings: Any) -> Any:
     """Compiles a kernel that has been compiled before, if it still means the same."""
-    for (name, _), (value, scope) in source.fn.used_global_vals.items():
+    # A kernel from a worker of torch.compile has none.
+    for (name, _), (value, scope) in (source.fn.used_global_vals or {}).items():
         if scope.get(name) != value:
             raise RuntimeError(
                 f"Global variable {name} has changed since we compiled this kernel, "

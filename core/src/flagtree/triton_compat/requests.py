@@ -120,6 +120,10 @@ def _compile(
     stock: Compile, src: Any, target: Any = None, options: Any = None, _env_vars: Any = None
 ) -> Any:
     rest = {} if _env_vars is None else {"_env_vars": _env_vars}
+    if "torch._inductor.config" in sys.modules and not (rest or find_answerer()):
+        inductor = import_module("flagtree.triton_compat.inductor")
+        if kernel := inductor.compile_for_launch(stock, src, target, options):
+            return kernel
     kernel = ask(stock, src, target, options, **rest)
     program = getattr(sys.modules.get("__main__"), "__spec__", None)
     is_for_gpu = kernel.metadata.target.backend in ("cuda", "hip")

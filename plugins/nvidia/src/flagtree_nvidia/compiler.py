@@ -52,10 +52,14 @@ class NvidiaBackend(_StockBackend):  # type: ignore[misc]
         if options.ir_override or getattr(options, "instrumentation_mode", ""):
             return options
         divisors = tuple(0 if each is None else variants.find_divisor(each) for each in arguments)
-        is_autotuned = triton_compat.is_autotuner_running()
+        is_autotuned = triton_compat.is_autotuner_running() or triton_compat.is_inductor_running()
         return options.replace(
             argument_divisors=divisors, is_autotuned=is_autotuned, may_add_warps=True
         )
+
+    @property
+    def launches_for_inductor(self) -> bool:
+        return self.target.arch == passes.HOPPER and "templates" not in read_disabled()
 
     compile_for_launch = staticmethod(variants.compile_to_fit)
     warm_up = staticmethod(variants.warm_up)

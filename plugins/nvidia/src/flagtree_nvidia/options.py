@@ -19,9 +19,7 @@ SPEEDUPS = (
 PASSES = (*SPEEDUPS, "repairs")
 #: These make a kernel that only some launches may use.
 CONDITIONAL_PASSES = ("signs", "tma", "realign", "empty-loops", "division", "persistent")
-_SWITCHES = (*PASSES, "launch", "autotune")
-#: No GPU has run these yet, so they are off unless asked for.
-_UNTRIED = ("realign",)
+_SWITCHES = (*PASSES, "launch", "autotune", "templates")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +42,8 @@ class NvidiaOptions(StockOptions):  # type: ignore[misc]
         return dataclasses.replace(self, **changes)
 
 
-def _read_switches(variable: str) -> set[str]:
+def read_disabled() -> set[str]:
+    variable = "FLAGTREE_NVIDIA_DISABLE"
     names = set(os.environ.get(variable, "").lower().replace("_", "-").replace(",", " ").split())
     if unknown := names - {"all", *_SWITCHES}:
         raise BackendError(
@@ -52,8 +51,3 @@ def _read_switches(variable: str) -> set[str]:
             f"write all, or any of {', '.join(_SWITCHES)}"
         )
     return set(_SWITCHES) if "all" in names else names
-
-
-def read_disabled() -> set[str]:
-    untried = set(_UNTRIED) - _read_switches("FLAGTREE_NVIDIA_ENABLE")
-    return _read_switches("FLAGTREE_NVIDIA_DISABLE") | untried
