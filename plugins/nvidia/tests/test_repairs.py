@@ -163,3 +163,22 @@ def test_a_kernel_with_unknown_operations_is_repaired(tmp_path, caplog):
     ptx = compile_kernel(kernel, "i32", Extended)["ptx"]
     assert "st.global.v" not in ptx and "%clock" in ptx and "fence.proxy.async.global" in ptx
     assert "without our speed-ups" in caplog.text
+
+
+@triton.jit
+def add_unless_zero(a, b):
+    if a != 0:
+        b += a
+    return b
+
+
+def test_a_combiner_may_branch():
+    @triton.jit
+    def kernel(x_ptr, size):
+        pointers = x_ptr + tl.arange(0, 256)
+        x = tl.load(pointers)
+        total = tl.reduce(x, 0, add_unless_zero)
+        tl.store(pointers, tl.associative_scan(x, 0, add_unless_zero) / total)
+
+    asm = compile_kernel(kernel)
+    assert asm["cubin"] and "scf.if" not in asm["ttir"]

@@ -5,6 +5,8 @@
 #include "flagtree/Support/Rewriting.h"
 #include "flagtree/Support/Types.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
+
 using namespace mlir;
 
 namespace flagtree::nvidia {
@@ -42,8 +44,18 @@ struct MarkRows : impl::MarkRowsBase<MarkRows> {
     return isAnyScalar ? narrow : SmallVector<Operation *>();
   }
 
+  /// Whether every thread evaluates a function such as `exp` on its elements.
+  bool computesFunctions(tt::FuncOp kernel) {
+    return holdsAny(kernel, [&](Operation *op) {
+      return (isa<tt::ExternOp>(op) ||
+              isa<math::MathDialect>(op->getDialect())) &&
+             !isa<math::AbsFOp, math::FmaOp>(op) &&
+             ShapedType::getNumElements(getShape(op->getResult(0))) > threads;
+    });
+  }
+
   /// Returns the access's guard, or null.
-  Value examine(Operation *access, LaunchPlan &plan) {
+  Value examine(Operation *access, LaunchPlan &plan, int64_t least) {
     auto decline = [&](const Twine &why, const Twine &advice = "") {
       remarkDeclined(access->getLoc(), "realign", why, advice);
       return Value();
@@ -53,7 +65,6 @@ struct MarkRows : impl::MarkRowsBase<MarkRows> {
     if (!row)
       return decline("this is not one row of 16-bit elements with a mask on "
                      "its end, so the kernel's other rows stay scalar too");
-    int64_t least = threads * kVectorElements;
     if (countElements(access) < least || countElements(access) > kMostElements)
       return decline("the tile is too short or too long",
                      "use a block of " + Twine(least) + " to " +
@@ -71,8 +82,10 @@ struct MarkRows : impl::MarkRowsBase<MarkRows> {
     Alignment alignment(kernel);
     LaunchPlan plan(kernel);
     SetVector<Value> guards;
+    // Shifting takes instructions too, which such a kernel is short of.
+    int64_t vectors = weighs && computesFunctions(kernel) ? 2 : 1;
     for (Operation *access : findNarrow(kernel, alignment)) {
-      Value guard = examine(access, plan);
+      Value guard = examine(access, plan, vectors * threads * kVectorElements);
       if (!guard)
         return false;
       guards.insert(guard);
@@ -90,6 +103,10 @@ struct MarkRows : impl::MarkRowsBase<MarkRows> {
     if (!kernel || holdsScheduledCode(kernel) ||
         findNarrow(kernel, Alignment(kernel)).empty())
       return;
+    if (weighs && !holdsAny(kernel, llvm::IsaPred<tt::ReduceOp>))
+      return remarkDeclined(kernel.getLoc(), "realign",
+                            "without a reduction to wait for, scalar accesses "
+                            "keep the memory as busy");
     // Work on a copy, so that loops stay unchanged unless rows are marked.
     auto copy = cast<tt::FuncOp>(OpBuilder(kernel).clone(*kernel));
     scalarizeAdvances(copy);

@@ -114,6 +114,8 @@ def MarkRows : NvidiaPass<"mark-rows"> {
     Threads,
     Option<"checksLaunch", "checks-launch", "bool", "true",
            "Whether the launcher may be asked to check offsets">,
+    Option<"weighs", "weighs", "bool", "true",
+           "Whether to leave the kinds of kernel that would get slower">,
   ];
 }
 
@@ -437,6 +439,29 @@ def GuardFlattening : NvidiaPass<"guard-flattening"> {
     Triton would also load an inner bound from a fixed address only once, before
     any store, and it fails on a nest with an `scf.while`. Such nests lose
     `tt.flatten`.
+  }];
+}
+
+def SelectInCombiners : NvidiaPass<"select-in-combiners"> {
+  let summary = "Turn the branches of a reduction's or a scan's combiner into selects";
+  let description = [{
+    Triton fails to compile a combiner with an `scf.if`, since it lowers that to
+    several blocks. Where both branches may run whatever the condition, this
+    pass runs both.
+
+    Before:
+
+        %sum = scf.if %nonzero -> f32 {
+          %added = arith.addf %a, %b
+          scf.yield %added
+        } else {
+          scf.yield %b
+        }
+
+    After:
+
+        %added = arith.addf %a, %b
+        %sum = arith.select %nonzero, %added, %b
   }];
 }
 

@@ -43,6 +43,7 @@ def _list_repairs(options: NvidiaOptions, checks_signs: bool) -> str:
         spell("withhold-false-facts", checks_signs=checks_signs, overrates_divisors=divisors),
         spell("keep-reductions", threads=options.num_warps * chips.WARP_SIZE, mixes_rows=rows),
         spell("guard-flattening"),
+        spell("select-in-combiners"),
     )
     return ",".join(repairs)
 

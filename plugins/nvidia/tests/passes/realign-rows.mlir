@@ -1,5 +1,5 @@
-// RUN: flagtree-opt %s -split-input-file -flagtree-nvidia-mark-rows | FileCheck %s --check-prefix=MARK
-// RUN: flagtree-opt %s -split-input-file -flagtree-nvidia-mark-rows -flagtree-nvidia-realign-rows | FileCheck %s
+// RUN: flagtree-opt %s -split-input-file -flagtree-nvidia-mark-rows=weighs=false | FileCheck %s --check-prefix=MARK
+// RUN: flagtree-opt %s -split-input-file -flagtree-nvidia-mark-rows=weighs=false -flagtree-nvidia-realign-rows | FileCheck %s
 
 // MARK-LABEL: @odd_row
 // MARK: tt.load {{.*}}row_is_aligned = false
