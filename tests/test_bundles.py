@@ -102,6 +102,34 @@ def test_a_miss_may_compile_without_a_cache(recorded, edit, policy, warns):
     assert ("lacks the kernel double" in output) == warns
 
 
+ROWS_PROGRAM = """
+import sys, torch, triton, triton.language as tl
+
+@triton.jit
+def double(SHAPE: tl.constexpr, x_ptr, stride, step):
+    pointers = x_ptr + tl.program_id(0) * stride + tl.arange(0, SHAPE[1]) * step
+    tl.store(pointers, 2 * tl.load(pointers))
+
+launches = {"small": (6, 64), "large": (4, 2**29 + 16), "overflowing": (6, 2**29 + 16)}
+for count, stride in map(launches.get, sys.argv[1:]):
+    rows = torch.empty(5 * stride + 64, dtype=torch.int8).as_strided((6, 64), (stride, 1))
+    expected = rows.copy_(torch.randint(-50, 50, (6, 64))).clone()
+    expected[:count] *= 2
+    kernel = double[(count,)]((1, 64), rows, stride, 1)
+    assert torch.equal(rows, expected)
+    print(getattr(kernel.metadata, "has_wide_offsets", False))
+"""
+
+
+@pytest.mark.parametrize("first", ["small", "large", "overflowing"])
+def test_tensors_may_grow_past_32_bit_offsets(tmp_path, first):
+    (program := tmp_path / "program.py").write_text(ROWS_PROGRAM)
+    record(tmp_path / "bundle", first, program=program)
+    output = serve(tmp_path / "bundle", *["small", "large", "overflowing"] * 2, program=program)
+    widths = [line for line in output.splitlines() if line in ("True", "False")]
+    assert widths == ["False", "False", "True"] * 2 and output.count("32-bit offset") == 1
+
+
 def test_launches_stay_native(recorded, tmp_path):
     (program := tmp_path / "program.py").write_text(
         "import bundled_program, sys\n"

@@ -8,10 +8,11 @@ own, with `unkeyed_options`, `list_offers(options, names)`, `list_needs(metadata
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,13 @@ from triton import knobs
 from flagtree import simulation, triton_compat
 from flagtree._tools import targets
 from flagtree.compiler import TileBackend
-from flagtree.triton_compat import code_digest, sources
+from flagtree.triton_compat import code_digest, sources, wide_offsets
 from flagtree.triton_compat.requests import Request
 
 #: The chip tells these.
 _IMPLIED_OPTIONS = "arch", "backend_name"
+#: Among the options of the family that has a kernel's general binary for tensors of over 2 GiB.
+WIDE_OPTION = "64-bit offsets"
 
 
 def name_chip(target: Any) -> str:
@@ -68,10 +71,11 @@ def _list_options(backend: Any, options: Any) -> Iterator[tuple[str, str]]:
         yield "TRITON_F32_DEFAULT", knobs.language.fp32_default
 
 
-def _describe_leaf(leaf: sources.Leaf) -> str:
+def _describe_leaf(leaf: sources.Leaf, ignored: Collection[str]) -> str:
     if leaf.kind == "constexpr":
         return f"= {code_digest.describe(leaf.constant)}"
-    return leaf.kind + (f" {leaf.other_attributes}" if leaf.other_attributes else "")
+    attributes = [each for each in leaf.other_attributes if each[0] not in ignored]
+    return leaf.kind + (f" {attributes}" if attributes else "")
 
 
 def _combine(*divisors: dict[str, int]) -> dict[str, int]:
@@ -86,11 +90,15 @@ class Description:
         self.backend = triton.compiler.make_backend(request.target)
         self.options = self.backend.parse_options(dict(request.options))
         self.leaves = sources.list_leaves(source)
+        marks = {name for leaf in self.leaves for name, _ in leaf.other_attributes}
+        self.has_large_tensor = wide_offsets.PLACE_MARK in marks and not request.is_variant
+        # Unless it is widened, a kernel for a large tensor has the same binary as any other.
+        ignored = () if wide_offsets.WIDEN_MARK in marks else wide_offsets.MARKS
         inherited = getattr(source, "flagtree_family", None) if request.is_variant else None
         self.family: dict[str, Any] = inherited or {
             **describe_function(source.fn, request.target),
             "binary": self.backend.binary_ext,
-            "arguments": [[leaf.name, _describe_leaf(leaf)] for leaf in self.leaves],
+            "arguments": [[leaf.name, _describe_leaf(leaf, ignored)] for leaf in self.leaves],
             "options": dict(_list_options(self.backend, self.options)),
         }
         source.flagtree_family = self.family
@@ -131,6 +139,14 @@ class Description:
             for name, divisor in member["divisors"].items()
             if offers.get(name, 1) % divisor
         ]
+
+    def widen(self) -> Description:
+        """The same request, of the family in which every tensor has 64-bit offsets."""
+        arguments = [[each.name, _describe_leaf(each, wide_offsets.MARKS)] for each in self.leaves]
+        options = self.family["options"] | {WIDE_OPTION: "True"}
+        wide = copy.copy(self)
+        wide.family = self.family | {"arguments": arguments, "options": options}
+        return wide
 
     def relax(self, ones: list[str], divisible: list[str]) -> Any:
         """A source of the same family."""

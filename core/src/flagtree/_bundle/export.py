@@ -19,6 +19,7 @@ import flagtree
 from flagtree import BackendError, BundleError, _registry
 from flagtree._bundle import c_text, storage
 from flagtree._bundle.command import list_constants
+from flagtree._bundle.descriptions import WIDE_OPTION
 from flagtree._bundle.storage import Bundle, Entry
 from flagtree._tools import targets
 from flagtree.plugin import Export
@@ -47,7 +48,7 @@ def _describe_function(
 ) -> c_text.Function:
     """Copies the binaries to `folder`."""
     family, constants = members[0].family, list_constants(members[0].family)
-    # Marks follow the type of an argument that is, or goes with, a very large tensor.
+    # Marks follow the type of an argument of a launch that overflowed 32-bit offsets.
     parameters = [(each, kind) for each, kind in family["arguments"] if each not in constants]
     for each, kind in parameters:
         if " " in kind or not c_text.name_type(kind):
@@ -101,7 +102,11 @@ def export(path: str, output: Path, name: str, target: str | None) -> int:
     chip = _choose_chip(entries, target)
     if not (how := _registry.require(chip.partition(":")[0]).export):
         raise BundleError(f"kernels for {chip} cannot be exported")
-    entries = [entry for entry in entries if entry.family["chip"] == chip]
+    entries = [
+        entry
+        for entry in entries
+        if entry.family["chip"] == chip and WIDE_OPTION not in entry.family["options"]
+    ]
     header, library = output / f"{name}.h", output.absolute() / f"lib{name}.so"
     with tempfile.TemporaryDirectory() as folder:
         if not (functions := _list_functions(name, entries, how, Path(folder))):

@@ -16,7 +16,7 @@ from flagtree._bundle.descriptions import Description
 from flagtree._bundle.storage import Bundle
 from flagtree._environment import name_variable
 from flagtree._tools import folder, targets
-from flagtree.triton_compat import launching, running, watching
+from flagtree.triton_compat import launching, running, watching, wide_offsets
 from flagtree.triton_compat.requests import Request, Tuning
 
 TOOL = "bundle"
@@ -51,8 +51,8 @@ def _store(request: Request, kernel: Any) -> None:
 
 
 def _list_general_requests(request: Request) -> Iterator[Request]:
-    """For any sizes with the same ones and alignment, and then for any arguments at all."""
-    wanted = Description(request)
+    """For any sizes with the same ones and alignment, for any arguments, and for large tensors."""
+    wanted = Description(request._replace(source=wide_offsets.unmark(request.source)))
     pointers = [leaf.name for leaf in wanted.leaves if leaf.kind.startswith("*")]
     # Only a GPU's code gains from aligned pointers.
     levels = [(wanted.ones, pointers)] * hasattr(wanted.backend, "generalize_options")
@@ -63,7 +63,10 @@ def _list_general_requests(request: Request) -> Iterator[Request]:
             count = len(wanted.names) + len(wanted.ones) - len(ones)
             options = vars(wanted.backend.generalize_options(wanted.options, count))
         source = wanted.relax(ones, divisible)
-        yield request._replace(source=source, options=dict(options), is_variant=True)
+        yield (general := request._replace(source=source, options=dict(options), is_variant=True))
+    source = wide_offsets.mark_all(general.source)
+    source.flagtree_family = wanted.widen().family
+    yield general._replace(source=source)
 
 
 def _compile_to_fit(request: Request) -> Any:

@@ -64,20 +64,34 @@ class Server:
             f"{cause if nearest else 'It has no kernel of that name'}."
         )
 
-    def answer(self, request: Request) -> Any:
-        wanted = Description(request)
+    def _open(self, wanted: Description) -> Any:
+        """None if no binary suits."""
         entries = self._bundle.kernels.list_family(wanted.family)
         if not (usable := [each for each in entries if not wanted.list_unmet(each.member)]):
-            self._require_chip(wanted.family["chip"])
-            misses.report(lambda: self._explain(wanted))
-            return _compile(request)
-        entry, source = max(usable, key=Entry.rank), request.source
-        if entry.member["ones"] != wanted.ones:
+            return None
+        entry, source = max(usable, key=Entry.rank), wanted.request.source
+        if entry.member["ones"] != wanted.ones or source.flagtree_family != wanted.family:
             source = wanted.relax(entry.member["ones"], wanted.names)
         digest = json.loads(entry.metadata_file.read_bytes())["hash"]
         kernel = sources.open_kernel(source, entry.metadata_file, entry.binary_file, digest)
         kernel.flagtree_is_served = True
         return kernel
+
+    def answer(self, request: Request) -> Any:
+        wanted = Description(request)
+        kernel = self._open(wanted)
+        if wanted.has_large_tensor:
+            # This one tells whether a launch overflows, and is right in either case.
+            wide = self._open(wanted := wanted.widen())
+            if kernel and wide:
+                kernel.flagtree_checked = wide
+            else:
+                kernel = wide
+        if kernel:
+            return kernel
+        self._require_chip(wanted.family["chip"])
+        misses.report(lambda: self._explain(wanted))
+        return _compile(request)
 
     def choose(self, tuning: Tuning) -> Any:
         """It depends on the bundle and the call alone, so that all ranks agree."""

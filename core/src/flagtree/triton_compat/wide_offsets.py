@@ -15,11 +15,13 @@ from typing import Any
 
 from triton.runtime import driver, jit
 
-from flagtree.triton_compat import intervals
+from flagtree.triton_compat import intervals, sources
 from flagtree.triton_compat.wrapping import wrap
 
 #: A launch option, which only this file sees: the large tensors, and whether to widen.
 _OPTION = "flagtree_large_tensors"
+#: Attributes of arguments: the place among a launch's values, and whether its offsets get 64 bits.
+MARKS = PLACE_MARK, WIDEN_MARK = "tt.flagtree_argument", "tt.flagtree_widen"
 _GREATEST = 2**31 - 1
 _MOST_REMEMBERED = 256
 
@@ -60,11 +62,30 @@ def _pack_args(
     large, widens = keywords.pop(_OPTION, ((), False))
     options, types, constants, attributes = stock(kernel, backend, keywords, values, *rest)
     for index, (path, value) in enumerate(_flatten(tuple(values.values())) if large else ()):
-        marks = [["tt.flagtree_argument", index]] * (index in large or isinstance(value, int))
-        marks += [["tt.flagtree_widen", 1]] * (index in large and widens)
+        marks = [[PLACE_MARK, index]] * (index in large or isinstance(value, int))
+        marks += [[WIDEN_MARK, 1]] * (index in large and widens)
         if marks and path not in constants:
             attributes[path] = [*attributes.get(path, ()), *marks]
     return options, types, constants, attributes
+
+
+def unmark(source: Any) -> Any:
+    """The source of the same launch with small tensors."""
+    attributes = {
+        path: [each for each in own if each[0] not in MARKS] for path, own in source.attrs.items()
+    }
+    return type(source)(source.fn, source.signature, source.constants, attributes)
+
+
+def mark_all(source: Any) -> Any:
+    """From a source without marks: it is checked, and widened, as if every tensor were large."""
+    attributes, index = dict(source.attrs), 0
+    for leaf in sources.list_leaves(source):
+        if not leaf.is_one and leaf.kind[0] in "*iu":
+            marks = [[PLACE_MARK, index], *[[WIDEN_MARK, 1]] * (leaf.kind[0] == "*")]
+            attributes[leaf.path] = [*attributes.get(leaf.path, ()), *marks]
+        index += len(list(_flatten([leaf.constant])))
+    return type(source)(source.fn, source.signature, source.constants, attributes)
 
 
 @functools.cache
@@ -79,12 +100,14 @@ def _count_bytes_spanned(tensor: Any) -> int:
 
 def find_overflow(kernel: Any, grid: Sequence[int], arguments: Sequence[Any]) -> str:
     """The first line of a compiled kernel at which this launch may overflow, or nothing."""
-    checks = getattr(kernel.metadata, "offset_checks", None)
+    # A bundle has one binary with the checks for all of a kernel's binaries.
+    metadata = getattr(kernel, "flagtree_checked", kernel).metadata
+    checks = getattr(metadata, "offset_checks", None)
     if not checks:
         return ""
     if any(isinstance(each, tuple) for each in arguments):
         arguments = [value for _, value in _flatten(arguments)]
-    formulas, sizes = kernel.metadata.offset_formulas, tuple(map(operator.index, grid))
+    formulas, sizes = metadata.offset_formulas, tuple(map(operator.index, grid))
     remembered = vars(kernel).setdefault("flagtree_overflows", {})
     key = sizes, *(each for each in arguments if isinstance(each, int))
     if (failing := remembered.get(key)) is None:
@@ -98,8 +121,8 @@ def find_overflow(kernel: Any, grid: Sequence[int], arguments: Sequence[Any]) ->
             remembered.clear()
         remembered[key] = failing
     for check in failing:
-        span = _count_bytes_spanned(_unwrap(arguments[check["argument"]]))
-        if span // check["unit_bytes"] > _GREATEST:
+        tensor = _unwrap(arguments[check["argument"]])
+        if is_large(tensor) and _count_bytes_spanned(tensor) // check["unit_bytes"] > _GREATEST:
             return str(check["place"])
     return ""
 
