@@ -6,19 +6,14 @@ five new processes, and leaves out imports and torch's own first step.
 """
 
 import json
-import os
-import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
 import time
 import timeit
 from pathlib import Path
 
+from bundling import SERVED, Program
 from common import print_table
-
-_OTHER_LENGTHS = 1, 2, 3, 5, 7, 8, 15, 16, 17, 31, 33, 48, 63, 65, 100, 127, 128, 250, 511, 512
 
 
 def _time_step(*lengths: str) -> list[float]:
@@ -51,29 +46,6 @@ def _time_kernel() -> list[float]:
     return [timeit.timeit(launch, number=1), min(timeit.repeat(launch, number=2000)) / 2000]
 
 
-def _run(*arguments: object, wrapper: tuple[object, ...] = (), **settings: object) -> list[float]:
-    environment = os.environ | {"FLAGTREE_BACKEND": "cpu", "PYTHONWARNINGS": "ignore"}
-    environment |= {name: str(value) for name, value in settings.items()}
-    command = map(str, [*wrapper, sys.executable, __file__, *arguments])
-    return list(json.loads(subprocess.check_output(list(command), env=environment)))
-
-
-def _record(bundle: Path, *arguments: object, **settings: object) -> None:
-    _run(
-        *arguments,
-        wrapper=(sys.executable, "-m", "flagtree", "bundle", "record", bundle, "--"),
-        **settings,
-    )
-
-
-def _repeat(*arguments: object, empty: Path | None = None, **settings: object) -> list[float]:
-    runs = []
-    for _ in range(5):
-        fresh = {"TRITON_CACHE_DIR": tempfile.mkdtemp(dir=empty)} if empty else {}
-        runs.append(_run(*arguments, **settings | fresh))
-    return list(map(statistics.median, zip(*runs, strict=True)))
-
-
 def _pad(path: Path, count: int) -> None:
     """Adds namesakes of the bundle's kernel, with other constants, until it has `count`."""
     from flagtree._bundle import storage
@@ -87,27 +59,17 @@ def _pad(path: Path, count: int) -> None:
 
 
 def main(folder: Path) -> None:
-    warm = {"TRITON_CACHE_DIR": folder / "cache"}
-    served = {"FLAGTREE_ON_MISS": "error", "TRITON_CACHE_DIR": "/dev/null/cache"}
-    _record(folder / "recorded", "step", 64, **warm)
-    bundle = shutil.move(folder / "recorded", folder / "moved")
-    subprocess.run(["chmod", "-R", "a-w", bundle], check=True)
-    _run("step", *_OTHER_LENGTHS, FLAGTREE_BUNDLE=bundle, **served)
-    print(f"{len(_OTHER_LENGTHS)} other lengths match torch, with no compilation and no timing.\n")
-    sides = {
-        "an empty cache": _repeat("step", 64, empty=folder),
-        "a warm cache": _repeat("step", 64, **warm),
-        "a bundle": _repeat("step", 64, FLAGTREE_BUNDLE=bundle, **served),
-    }
+    program, warm = Program(__file__, "cpu"), {"TRITON_CACHE_DIR": folder / "cache"}
+    sides = program.compare_first_steps(folder, "step")
     print_table(
         ["Liger step, from", "first, ms"], [[k, f"{v[0] * 1e3:.0f}"] for k, v in sides.items()]
     )
 
-    _record(bundle := folder / "padded", "kernel", **warm)
-    sides = {"a warm cache": _repeat("kernel", **warm)}
+    program.record(bundle := folder / "padded", "kernel", **warm)
+    sides = {"a warm cache": program.repeat("kernel", **warm)}
     for count in 50, 5000:
         _pad(bundle, count)
-        sides[f"a bundle of {count}"] = _repeat("kernel", FLAGTREE_BUNDLE=bundle, **served)
+        sides[f"a bundle of {count}"] = program.repeat("kernel", FLAGTREE_BUNDLE=bundle, **SERVED)
     rows = [
         [name, f"{first * 1e3:.1f}", f"{later * 1e6:.2f}"] for name, (first, later) in sides.items()
     ]

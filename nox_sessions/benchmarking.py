@@ -21,7 +21,7 @@ def bench(session: nox.Session) -> None:
     install(session, "--no-deps", *groups("liger"))
     usable = ["import_time", "cpu", *HAS_GPU * ["nvidia", "nvidia_libraries", "nvidia_vendor"]]
     for name in session.posargs or usable:
-        if name in ("cpu_libraries", "nvidia_libraries"):
+        if name in ("cpu_libraries", "nvidia_libraries", "nvidia_bundles"):
             # The servers' dependencies would replace torch and Triton. The kernels need only these.
             install(session, "einops", "packaging", "pyyaml", "sqlalchemy==2.0.48")
             install(session, "--no-deps", *groups("libraries"))

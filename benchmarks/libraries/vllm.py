@@ -17,7 +17,7 @@ PAGE, KV_HEADS = 16, 8
 SPLIT_SEQUENCES, SEGMENTS = 128 // KV_HEADS, 16
 
 
-def _attention(new: list[int], lengths: list[int], heads: int = 32, head: int = 128) -> Case:
+def paged_attention(new: list[int], lengths: list[int], heads: int = 32, head: int = 128) -> Case:
     attention = import_kernels("vllm.v1.attention.ops.triton_unified_attention").unified_attention
     counts = [triton.cdiv(length, PAGE) for length in lengths]
     pages = torch.randperm(sum(counts)).split(counts)
@@ -50,21 +50,23 @@ def _attention(new: list[int], lengths: list[int], heads: int = 32, head: int = 
 
 
 def prefill(size: Shrink) -> Case:
-    return _attention([size(2011)] * 4, [size(2011)] * 4)
+    return paged_attention([size(2011)] * 4, [size(2011)] * 4)
 
 
 def chunked_prefill(size: Shrink) -> Case:
     new = [size(each) for each in (1024, 517, 300, 203, 1, 1, 1, 1)]
     cached = map(size, (2048, 3001, 0, 1530, 777, 4000, 1999, 2600))
-    return _attention(new, [a + b for a, b in zip(new, cached, strict=True)], heads=64, head=64)
+    return paged_attention(
+        new, [a + b for a, b in zip(new, cached, strict=True)], heads=64, head=64
+    )
 
 
 def decode(size: Shrink) -> Case:
-    return _attention([1] * 64, references.decode_lengths(64, size(4096)))
+    return paged_attention([1] * 64, references.decode_lengths(64, size(4096)))
 
 
 def split_decode(size: Shrink) -> Case:
-    return _attention([1] * 8, [size(8000)] * 8)
+    return paged_attention([1] * 8, [size(8000)] * 8)
 
 
 def sort_by_expert(chosen: torch.Tensor, count: int, block: int) -> list[torch.Tensor]:

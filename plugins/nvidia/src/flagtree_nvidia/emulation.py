@@ -99,6 +99,7 @@ def install() -> None:
         {name: emulation.interface.refuse_calls("torch.cuda", name) for name in _GRAPHS},
         _lazy_init=_refuse_start,
         memory_summary=lambda *given, **named: "The host's allocator keeps no figures.",
+        memory_snapshot=lambda *given, **named: [],
         get_arch_list=lambda: [f"sm_{get_capability()}"],
         get_device_capability=lambda device=None: capability,
         is_bf16_supported=lambda including_emulation=True: (
