@@ -30,6 +30,7 @@ LogicalResult Emitter::emitKernel(Block &body, ValueRange arguments) {
     return failure();
   scalars.map(body.getArguments(), arguments);
   programIds = arguments.take_back(tile::kGridRank);
+  firstProgramId = body.getArguments().take_back(tile::kGridRank)[0];
   entry = b.getBlock();
   workLeft = createVariable(kWorkBetweenChecks);
   emitBlock(body);

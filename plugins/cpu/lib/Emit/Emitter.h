@@ -186,8 +186,18 @@ private:
   // Factors.cpp
   void callDot(mlir::Operation *op, llvm::StringRef routine);
   StridedMatrix getFactor(mlir::Value tile);
+
+  // Lookahead.cpp
+  /// The `i64` that this place was last given in the program, or 0.
+  Expr exchange(Expr word);
   /// The bytes by which `address` has moved since it was last given.
   Expr trackAdvance(Expr address);
+  /// The same, or 0 unless it moved that far the time before too.
+  Expr trackSteadyAdvance(Expr address);
+  /// What a scalar will probably be in the program that the thread runs next.
+  Expr findInNextProgram(mlir::Value source);
+  mlir::Value copyForNextProgram(mlir::Value source, mlir::IRMapping &copies,
+                                 int depth);
 
   // Matmul.cpp
   void emitMatmul(mlir::Operation *op);
@@ -203,6 +213,8 @@ private:
   llvm::DenseMap<mlir::Operation *, mlir::Value> records, iterations;
   llvm::DenseMap<std::pair<mlir::Value, mlir::Value>, mlir::Value> copies;
   Values programIds;
+  /// The source value of that along which a thread takes its programs.
+  mlir::Value firstProgramId;
   mlir::Block *entry = nullptr;
   /// The address of the work that is left until the next `checkIn`.
   mlir::Value workLeft;

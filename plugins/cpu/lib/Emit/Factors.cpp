@@ -26,18 +26,6 @@ bool isReadAsFactor(Value tile) {
          });
 }
 
-Expr Emitter::trackAdvance(Expr address) {
-  Value variable;
-  {
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPointAfterValue(workLeft);
-    variable = createVariable(0);
-  }
-  Expr last(b, LLVM::LoadOp::create(b, b.getI64Type(), variable));
-  LLVM::StoreOp::create(b, address, variable);
-  return (last == 0).select(last, address - last);
-}
-
 StridedMatrix Emitter::getFactor(Value tile) {
   if (auto known = factors.find(tile); known != factors.end())
     return known->second;

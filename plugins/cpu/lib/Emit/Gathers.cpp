@@ -173,8 +173,17 @@ void Emitter::gatherRows(tile::GatherOp op, const Rows &rows) {
                               : point,
                  value);
   };
+  Value advance;
+  if (op->getParentOfType<LoopLikeOpInterface>() && !rows.isFlat) {
+    Point corner(Values(shape.size(), index(0)), -1, 1);
+    advance =
+        trackSteadyAdvance({b, Elements(*this).at(op.getAddresses(), corner)});
+  }
   auto readVector = [&](const Point &point, Value address, Value mask) {
     Type type = getLanesType(element, rows.isFlat ? 1 : point.lanes);
+    if (advance)
+      prefetch(b, address, advance, point.lanes * getElementBytes(op.getType()),
+               /*isWrite=*/false);
     write(point, !mask ? loadFrom(b, address, type)
                        : LLVM::MaskedLoadOp::create(
                              b, type, address, mask,

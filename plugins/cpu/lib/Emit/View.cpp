@@ -81,8 +81,9 @@ void prefetch(Builder &b, Value pointer, Value distance, int64_t bytes,
 }
 
 /// The address of `point`. In long rows of the kernel's own memory, this also
-/// prefetches a page ahead, where the processor's own prefetcher stops. That is
-/// usually the next program's data, which then arrives while this one computes.
+/// prefetches a page ahead, where the processor's own prefetcher stops. In a
+/// matrix that is a later row. Otherwise it is usually the next program's data,
+/// which then arrives while this one computes.
 static Value access(Builder &b, const View &view, const Point &point,
                     bool isWrite) {
   constexpr int32_t kPage = 4096, kLongRow = 1024;
@@ -94,8 +95,14 @@ static Value access(Builder &b, const View &view, const Point &point,
   if (!view.head || !view.head->isSequential || point.lanes == 1)
     return address;
   ArrayRef<int64_t> shape = view.type.getShape();
-  bool isLong = shape[getLaneDim(shape)] * bytes >= kLongRow;
-  if (Value distance = isLong ? Value(i64(b, kPage)) : view.head->toNextTile)
+  int64_t rowBytes = shape[getLaneDim(shape)] * bytes,
+          rowsInPage = kPage / rowBytes;
+  Value distance = view.head->toNextTile;
+  if (rowBytes >= kLongRow && distance && rowsInPage && rowsInPage < shape[0])
+    distance = Expr(b, view.head->strides[0]) * (rowsInPage * bytes);
+  else if (rowBytes >= kLongRow)
+    distance = i64(b, kPage);
+  if (distance)
     prefetch(b, address, distance, point.lanes * bytes, isWrite);
   return address;
 }

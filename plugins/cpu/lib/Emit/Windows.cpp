@@ -18,6 +18,8 @@ struct Emitter::Window {
   SmallVector<Expr> strides, lower, upper;
   /// That of its buffer.
   Value end = {};
+  /// Outside loops: the bytes to the next program's window.
+  Value toNextProgram = {};
 
   int laneDim() const { return getLaneDim(type.getShape()); }
   int64_t rowSize() const { return type.getDimSize(laneDim()); }
@@ -56,16 +58,21 @@ struct Emitter::Window {
             /*isSequential=*/true, findNextTile()};
   }
 
-  /// The processor does not follow many short rows by itself. Where they lie
-  /// close together, as the halves of attention heads, the next tile is likely
-  /// below this one, and otherwise beside it. Null except for a matrix.
+  /// The processor does not follow many short rows by itself. Unless the next
+  /// program tells, the next tile is likely below this one where rows lie close
+  /// together, as the halves of attention heads, and otherwise beside it. Null
+  /// except for a matrix.
   Value findNextTile() const {
     constexpr int64_t kCloseRows = 4;
     if (type.getRank() != 2 || laneDim() != 1)
       return {};
     Expr distance = strides[0] * upper[0] * getElementBytes(type);
-    return (strides[0] <= kCloseRows * rowSize())
-        .select(distance, base.like(rowSize() * getElementBytes(type)));
+    distance =
+        (strides[0] <= kCloseRows * rowSize())
+            .select(distance, base.like(rowSize() * getElementBytes(type)));
+    if (!toNextProgram)
+      return distance;
+    return (base.like(toNextProgram) != 0).select(toNextProgram, distance);
   }
 
   /// Rows must be contiguous.
@@ -127,6 +134,9 @@ template <typename Op> Emitter::Window Emitter::getWindow(Op op, Value tile) {
                 lookup(op.getStrides()),
                 lookup(op.getLower()),
                 lookup(op.getUpper())};
+  if (window.type.getRank() == 2 &&
+      !op->template getParentOfType<LoopLikeOpInterface>())
+    window.toNextProgram = findInNextProgram(op.getBase()) - window.base;
   // Dimensions after the lanes have one element. Without it, rows are empty.
   Expr &rowEnd = window.upper[window.laneDim()];
   for (size_t dim = window.laneDim() + 1; dim < window.upper.size(); ++dim) {
