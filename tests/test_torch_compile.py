@@ -52,6 +52,23 @@ def test_a_transformer_trains_as_in_eager_mode(tmp_path, monkeypatch):
     assert len(launches) > 20 * len(batches)
 
 
+def test_fast_kernels_are_timed_briefly_and_other_work_as_before(tmp_path):
+    program = """
+    import torch
+    from torch._inductor.runtime.benchmarking import Benchmarker, benchmarker
+
+    periods = []
+    Benchmarker.benchmark_cpu = lambda _, work, warmup, rep: periods.append(rep) or 0.5
+    options = {"cpu_backend": "triton", "compile_threads": 1}
+    x = torch.randn(1 << 20)
+    assert torch.equal(torch.compile(lambda x: x * 2, options=options)(x), x * 2)
+    assert set(periods) == {0, 15}, periods
+    benchmarker.benchmark(x.sum, device="cpu")
+    assert periods[-1] == 100
+    """
+    run_source(tmp_path, program, TORCHINDUCTOR_CACHE_DIR=tmp_path, FLAGTREE_BACKEND="cpu")
+
+
 def test_other_kernels_keep_the_backend_that_was_asked_for(tmp_path):
     program = """
     import flagtree

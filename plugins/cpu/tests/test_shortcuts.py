@@ -173,3 +173,17 @@ def test_a_shortened_line_is_whole_to_every_reader(count):
     expected = torch.stack([x * (1 + count % 3), x.flip(0), 3 * x.cumsum(0)])
     kernel[(1,)](guarded(exponents), out := like(expected), count, BLOCK)
     assert_equal(out, expected)
+
+
+def test_the_next_programs_address_may_be_nonsense():
+    """Prefetching computes it, which for the last program divides by zero."""
+
+    @triton.jit
+    def kernel(x_ptr, out_ptr):
+        square = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+        source = 6 // (tl.num_programs(0) - tl.program_id(0))
+        tl.store(out_ptr + tl.program_id(0) * 256 + square, tl.load(x_ptr + source * 256 + square))
+
+    x = guarded(torch.randn(7, 256))
+    kernel[(3,)](x, out := like(x[:3]))
+    assert_equal(out, x[[2, 3, 6]])

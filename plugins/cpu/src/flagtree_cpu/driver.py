@@ -13,7 +13,7 @@ from flagtree import BackendError, launch
 from flagtree.host import HostDriver
 from flagtree.plugin import Probe
 from flagtree.triton_compat import launching
-from flagtree_cpu import _native, instruction_sets
+from flagtree_cpu import _native, inductor, instruction_sets
 
 #: What the tiles of one program may take together. Each thread needs that much.
 MAX_TILE_BYTES = 256 << 20
@@ -50,6 +50,7 @@ class CpuDriver(HostDriver):
                 f"the kernel {metadata.name!r} was compiled for {metadata.arch}, "
                 "which this processor lacks"
             )
+        inductor.shorten_autotuning()
         return launch.make_launcher(source.signature, _native.Launcher)
 
     def get_current_device(self) -> str:
