@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from flagtree import triton_compat
 from nvidia_programs import MATMUL
 from programs import run_source
 
@@ -16,6 +17,7 @@ from flagtree_nvidia.driver import NvidiaDriver
 
 driver = NvidiaDriver()
 driver.get_current_device = lambda: 0
+driver.get_device_capability = lambda device: (9, 0)
 triton.runtime.driver.set_active(driver)
 triton_helpers.set_driver_to_gpu = lambda: None
 
@@ -62,7 +64,8 @@ for stride in 512, 513:
     kernel[1, 1, 1](8192, 16384, 32768, *sizes, stream=0)
 """)
     # Operands with an odd stride take a variant, in which only the result has a tensor map.
-    assert [each["address"] for each in seen if "address" in each] == [8192, 16384, 32768, 32768]
+    results = [32768, 32768] * (triton_compat.release() >= (3, 6))
+    assert [each["address"] for each in seen if "address" in each] == [8192, 16384, *results]
     assert sum("grid" in each for each in seen) == 2
 
 

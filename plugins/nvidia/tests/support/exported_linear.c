@@ -32,10 +32,10 @@ static int check(int m, int n, int k) {
   for (int i = 0; i < COUNT; ++i)
     a[i] = drand48(), b[i] = drand48(), c[i] = NAN;
   void *result = upload(c, sizeof c);
-  const char *error = kernels_matmul(
-      NULL, divide_up(m, kernels_matmul_BLOCK),
-      divide_up(n, kernels_matmul_BLOCK), 1, upload(a, sizeof a),
-      upload(b, sizeof b), result, m, n, k);
+  const char *error =
+      kernels_matmul(NULL, divide_up(m, kernels_matmul_BLOCK),
+                     divide_up(n, kernels_matmul_BLOCK), 1, upload(a, sizeof a),
+                     upload(b, sizeof b), result, m, n, k);
   if (error)
     return puts(error), 0;
   require(cuMemcpyDtoH(c, (CUdeviceptr)result, sizeof c));
