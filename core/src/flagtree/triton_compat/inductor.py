@@ -6,7 +6,6 @@ arguments. It takes the backend's where it does not find the binary under the ke
 
 from __future__ import annotations
 
-import functools
 import sys
 from types import SimpleNamespace
 from typing import Any
@@ -66,7 +65,8 @@ def compile_for_launch(compile_kernel: Any, source: Any, target: Any, options: A
     options = backend.specialize_options(backend.parse_options(dict(options or {})), numbers)
     renamed = _Source(source.fn, source.signature, source.constants, source.attrs)
     renamed.name = f"launched-{source.name}"
-    compile_to_fit = functools.partial(backend.compile_for_launch, compile_kernel, None)
-    kernel = compile_to_fit(renamed, target=target, options=vars(options))
+    kernel = backend.compile_for_launch(
+        compile_kernel, None, renamed, target=target, options=vars(options)
+    )
     kernel.src.ttir = kernel.asm["source"]
     return kernel
