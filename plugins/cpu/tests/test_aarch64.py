@@ -103,7 +103,8 @@ def test_bfmmla_and_i8mm(tmp_path):
     options = "-march=armv8.2-a+bf16+i8mm", "-DROUTINES=FLAGTREE_ARM_DOTS", f"-I{PLUGIN / 'lib'}"
     sources = PLUGIN / "tests/support/check_dots.cpp", PLUGIN / "lib/Dots/aarch64/Neon.cpp"
     linking = "-static", f"--ld-path={LLVM / 'ld.lld'}", "-o", tmp_path / "check"
-    subprocess.run([*CLANG, *options, *sources, *linking], check=True)
+    kept = PLUGIN / "lib/Runtime/PackedFactors.cpp"
+    subprocess.run([*CLANG, *options, *sources, kept, *linking], check=True)
     printed = subprocess.check_output(
         ["qemu-aarch64", "-cpu", "max", tmp_path / "check"], text=True
     )

@@ -79,7 +79,7 @@ def test_products(name, kind, shape):
     check_products(kernel[(1, 1, 1)], DTYPES[kind], shape)
     if shape == (32, 128, 64):
         own = [each for each in chosen.dots if each.endswith(f"_{kind}")]
-        assert not own or f"@flagtree_dot_{own[0]}(" in kernel.asm["llir"]
+        assert not own or f"@flagtree_dot_shared_{own[0]}(" in kernel.asm["llir"]
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
@@ -143,6 +143,7 @@ def test_amx_on_a_model_of_its_instructions(tmp_path):
     )
     headers = f"-I{plugin / 'lib'}", f"-I{plugin / 'tests/support/amx_model'}"
     sources = plugin / "tests/support/check_dots.cpp", plugin / "lib/Dots/x86_64/Amx.cpp"
-    subprocess.run([compiler, *options, *headers, *sources], check=True)
+    kept = plugin / "lib/Runtime/PackedFactors.cpp"
+    subprocess.run([compiler, *options, *headers, *sources, kept], check=True)
     printed = subprocess.check_output([tmp_path / "check"], text=True)
     assert printed.splitlines() == [f"amx_{kind} right" for kind in ("bf16", "f16", "i8")]

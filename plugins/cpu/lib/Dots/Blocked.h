@@ -22,22 +22,24 @@ template <typename Unit, typename Format> class Blocked {
   static constexpr uint32_t kBias = kBytes * kParts == 1 ? 0x80808080 : 0;
 
 public:
-  explicit Blocked(const Product &product)
-      : product(product), words(product.depth * kBytes / kWordBytes),
-        steps(words * kParts), liveRows(countLiveRows()),
-        panel(findPanel(product, kBytes * kParts)), lhs(prepareLhs()) {}
-
-  void run() {
+  static void run(const Product &product, Sites sites) {
+    Blocked dot(product, sites);
     int64_t vectors = product.columns / kLanes;
     if (Unit::kRegisters == 32 && vectors % 4 == 0)
-      multiply<Unit::kRegisters / 8, 6>();
+      dot.template multiply<Unit::kRegisters / 8, 6>();
     else if (vectors % 2 == 0)
-      multiply<2, Unit::kRegisters == 32 ? 8 : 6>();
+      dot.template multiply<2, Unit::kRegisters == 32 ? 8 : 6>();
     else
-      multiply<1, 8>();
+      dot.template multiply<1, 8>();
   }
 
 private:
+  Blocked(const Product &product, Sites sites)
+      : product(product), sites(sites),
+        words(product.depth * kBytes / kWordBytes), steps(words * kParts),
+        liveRows(countLiveRows()), panel(findPanel(product, kBytes * kParts)),
+        lhs(prepareLhs()) {}
+
   /// Whether the rows evict each other, and are read for so many panels that a
   /// dense copy pays.
   bool isCrowded(Lines rows) const {
@@ -48,30 +50,39 @@ private:
   }
 
   /// The result's depth stride is that from word to word.
-  Lines prepareLhs() const {
+  Lines prepareLhs() {
     Lines rows = getRows(product.lhs, kBytes);
-    char *copy = product.workspace;
-    if (kBytes == kWordBytes &&
-        (rows.depthStride != kBytes || !isCrowded(rows)))
+    bool isContiguous = rows.depthStride == kBytes;
+    if (kBytes == kWordBytes && !isContiguous)
       return rows;
-    if (rows.depthStride != kBytes) {
-      Pack::pack(rows, product.rows, words, copy);
-      for (int64_t i = 0; kBias && i < product.rows * steps; ++i)
-        store(copy + i * kWordBytes,
-              load<uint32_t>(copy + i * kWordBytes) ^ kBias);
-      return {copy, kWordBytes, product.rows * kWordBytes};
-    }
-    if (!kBias && kParts == 1 && !isCrowded(rows))
+    if (isContiguous && !kBias && kParts == 1 && !isCrowded(rows))
       return {rows.data, rows.lineStride, kWordBytes};
     int64_t rowBytes = steps * kWordBytes;
-    for (int64_t row = 0; row < product.rows; ++row) {
+    keptLhs = findPacked(sites.lhs, product.lhs, product.rows, product.depth,
+                         kBytes, product.rows * rowBytes);
+    char *copy = keptLhs.data ? keptLhs.data : product.workspace;
+    if (!keptLhs.isFilled)
+      isContiguous ? copyRows(rows, copy) : packRows(rows, copy);
+    return isContiguous ? Lines{copy, rowBytes, kWordBytes}
+                        : Lines{copy, kWordBytes, product.rows * kWordBytes};
+  }
+
+  void packRows(Lines rows, char *copy) const {
+    Pack::pack(rows, product.rows, words, copy);
+    for (int64_t i = 0; kBias && i < product.rows * steps; ++i)
+      store(copy + i * kWordBytes,
+            load<uint32_t>(copy + i * kWordBytes) ^ kBias);
+  }
+
+  void copyRows(Lines rows, char *copy) const {
+    for (int64_t row = 0, count = product.rows, length = words; row < count;
+         ++row, copy += length * kParts * kWordBytes) {
       int64_t i = 0;
-      for (; i + kLanes <= words; i += kLanes)
-        convert<kLanes>(rows.from(row).data, copy + row * rowBytes, i);
-      for (; i < words; i += 4)
-        convert<4>(rows.from(row).data, copy + row * rowBytes, i);
+      for (; i + kLanes <= length; i += kLanes)
+        convert<kLanes>(rows.from(row).data, copy, i);
+      for (; i < length; i += 4)
+        convert<4>(rows.from(row).data, copy, i);
     }
-    return {copy, rowBytes, kWordBytes};
   }
 
   /// Prepares `kWidth` words of a contiguous row of the left factor.
@@ -91,21 +102,40 @@ private:
     int64_t rows = product.rows, columns = product.columns;
     int64_t blocks = (liveRows + kRows - 1) / kRows;
     int64_t shares = columns / kWidth * blocks * ((steps + kPace - 1) / kPace);
+    // A kept panel ends in a row of its `excess`.
+    int64_t panelBytes = (steps + (kBias != 0)) * kWidth * kWordBytes,
+            rhsBytes = columns / kWidth * panelBytes;
+    Packed kept = findPacked(sites.rhs, product.rhs, product.depth, columns,
+                             kBytes, rhsBytes);
     // Few rows leave no time to spread prefetches over, so packing does them.
     Factor rhs = product.rhs;
     Lines rhsColumns = getColumns(rhs, kBytes);
     if (blocks <= 2 && words <= kPace && rhsColumns.depthStride == kBytes)
       rhsColumns.advance = rhs.advance, rhs.advance = 0;
-    Prefetcher ahead[] = {{product.lhs, rows, product.depth, kBytes, shares},
-                          {rhs, product.depth, columns, kBytes, shares}};
+    Prefetcher ahead[] = {
+        keptLhs.isFilled
+            ? Prefetcher::after(keptLhs, rows * steps * kWordBytes, shares)
+            : Prefetcher(product.lhs, rows, product.depth, kBytes, shares),
+        kept.isFilled
+            ? Prefetcher::after(kept, rhsBytes, shares)
+            : Prefetcher(rhs, product.depth, columns, kBytes, shares)};
     for (int64_t column = 0; column < columns; column += kWidth) {
-      Pack::pack(rhsColumns.from(column), kWidth, words, panel);
+      if (kept.data)
+        panel = kept.data + column / kWidth * panelBytes;
       Words excess[kVectors] = {};
-      for (int64_t step = 0; kBias && step < steps; ++step)
+      char *keptExcess = panel + steps * sizeof(excess);
+      if (!kept.isFilled) {
+        Pack::pack(rhsColumns.from(column), kWidth, words, panel);
+        for (int64_t step = 0; kBias && step < steps; ++step)
 #pragma unroll
-        for (int v = 0; v < kVectors; ++v)
-          excess[v] = Unit::multiplyAdd(excess[v], Words(kBias),
-                                        readPanel<kVectors>(step, v));
+          for (int v = 0; v < kVectors; ++v)
+            excess[v] = Unit::multiplyAdd(excess[v], Words(kBias),
+                                          readPanel<kVectors>(step, v));
+      }
+      if (kBias && kept.isFilled)
+        __builtin_memcpy(excess, keptExcess, sizeof(excess));
+      else if (kBias && kept.data)
+        __builtin_memcpy(keptExcess, excess, sizeof(excess));
       int64_t end = liveRows == rows || isFinite<kVectors>() ? liveRows : rows;
       // The blocks are as equal as can be, as a low one cannot hide latencies.
       for (int64_t row = 0, left = (end + kRows - 1) / kRows; left > 0;
@@ -220,9 +250,11 @@ private:
   static constexpr int64_t kPace = 32;
 
   const Product &product;
+  const Sites sites;
   /// Along the depth: the words of a factor, and the rows of a panel.
   const int64_t words, steps, liveRows;
-  char *const panel;
+  char *panel;
+  Packed keptLhs = {};
   const Lines lhs;
 };
 

@@ -7,6 +7,7 @@
 #define FLAGTREE_CPU_DOTS_PACKING_H
 
 #include "Dots/Routines.h"
+#include "Runtime/PackedFactors.h"
 
 #include <utility>
 
@@ -107,9 +108,10 @@ template <typename Format, int kLanes> struct Packer {
 
   /// Packs `kLanes` contiguous lines, `kSpan` steps at a time.
   template <int kSpan>
-  static void transpose(Lines lines, int64_t steps, char *panel,
+  static void transpose(const Lines &from, int64_t steps, char *panel,
                         int64_t stepBytes) {
     auto lanes = std::make_index_sequence<kLanes>();
+    const Lines lines = from;
     for (int64_t step = 0; step < steps; step += kSpan) {
       if (lines.advance && step * kWordBytes % kLineBytes == 0)
 #pragma unroll
@@ -203,6 +205,11 @@ public:
     rowBytes += (row | stride) % kLineBytes ? kLineBytes : 0;
     left = !factor.advance ? 0 : isRowMajor ? rows : columns;
     share = (left * (rowBytes / kLineBytes + 1) + shares - 1) / shares;
+  }
+
+  /// Factors are kept in the order of their use.
+  static Prefetcher after(Packed kept, int64_t bytes, int64_t shares) {
+    return {{kept.data, bytes, 1, bytes}, 1, bytes, 1, shares};
   }
 
   void proceed() {

@@ -33,6 +33,7 @@ LogicalResult Emitter::emitKernel(Block &body, ValueRange arguments) {
   firstProgramId = body.getArguments().take_back(tile::kGridRank)[0];
   entry = b.getBlock();
   workLeft = createVariable(kWorkBetweenChecks);
+  lastSharing = findLastSharing(body);
   emitBlock(body);
   return failure(isRefused);
 }
@@ -42,6 +43,7 @@ void Emitter::emit(Operation *op) {
     return;
   if (isPointwise(op))
     return emitPointwise(op);
+  forgetPackedAt(op);
   TypeSwitch<Operation *>(op)
       .Case([&](tile::LoadOp op) { emitLoad(op); })
       .Case([&](tile::StoreOp op) { emitStore(op); })
@@ -108,6 +110,8 @@ void Emitter::emit(Operation *op) {
           else
             scalars.map(result, ub::PoisonOp::create(b, result.getType()));
       });
+  if (op == lastSharing)
+    lastSharing = nullptr;
 }
 
 void Emitter::forEachPoint(ArrayRef<int64_t> shape, int64_t lanes,

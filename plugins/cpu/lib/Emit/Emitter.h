@@ -186,6 +186,11 @@ private:
   // Factors.cpp
   void callDot(mlir::Operation *op, llvm::StringRef routine);
   StridedMatrix getFactor(mlir::Value tile);
+  /// The value of `lastSharing` as the kernel starts.
+  static mlir::Operation *findLastSharing(mlir::Block &body);
+  /// Drops what dots have packed if `op` may change any memory, or show
+  /// changes.
+  void forgetPackedAt(mlir::Operation *op);
 
   // Lookahead.cpp
   /// The `i64` that this place was last given in the program, or 0.
@@ -209,6 +214,11 @@ private:
   llvm::DenseMap<mlir::Value, View> destinations;
   /// Where the runtime's dots find a tile that is not simply in its buffer.
   llvm::DenseMap<mlir::Value, StridedMatrix> factors;
+  /// The last dot that reads a factor in place, or the outermost loop around
+  /// it. Null once that has been emitted.
+  mlir::Operation *lastSharing = nullptr;
+  /// How many `Sites` the dots have taken.
+  int64_t sites = 0;
   /// The `WindowRecord` of each load, and the iterations of each waiting loop.
   llvm::DenseMap<mlir::Operation *, mlir::Value> records, iterations;
   llvm::DenseMap<std::pair<mlir::Value, mlir::Value>, mlir::Value> copies;

@@ -2,6 +2,7 @@
 
 #include "Emit/Emitter.h"
 #include "Runtime/KernelABI.h"
+#include "flagtree/Dialect/Tile/MemoryOrder.h"
 
 using namespace mlir;
 
@@ -36,6 +37,33 @@ StridedMatrix Emitter::getFactor(Value tile) {
   if (transpose.getPermutation()[0] != 0)
     std::swap(source.rowStride, source.columnStride);
   return source;
+}
+
+static bool isLoadedInPlace(Value factor) {
+  if (auto transpose = factor.getDefiningOp<linalg::TransposeOp>())
+    return isLoadedInPlace(transpose.getInput());
+  return factor.getDefiningOp<tile::LoadOp>() && isRecomputed(factor) &&
+         isReadAsFactor(factor);
+}
+
+Operation *Emitter::findLastSharing(Block &body) {
+  Operation *last = nullptr;
+  body.walk([&](Operation *op) {
+    if (op->hasAttr(kRoutineAttr) &&
+        llvm::any_of(op->getOperands().take_front(2), isLoadedInPlace))
+      last = op;
+  });
+  for (Operation *op = last; op;
+       op = op->getParentOfType<LoopLikeOpInterface>())
+    last = op;
+  return last;
+}
+
+void Emitter::forgetPackedAt(Operation *op) {
+  // A `tile.store` names its own window.
+  if (lastSharing && !isa<tile::StoreOp>(op) &&
+      (isWrite(op) || isSynchronizing(op)))
+    callRuntime(b, "forget_packed", toPointer(b, index(0)));
 }
 
 void Emitter::callDot(Operation *op, StringRef routine) {
@@ -76,10 +104,16 @@ void Emitter::callDot(Operation *op, StringRef routine) {
     words.append({isZero ? index(0) : toWord(addend.data) + offset,
                   toWord(result.data) + offset, toWord(workspace.data),
                   index(rows), index(columns), index(depth)});
+    Values arguments{createRecord(b, words)};
+    bool isShared = lastSharing && (lhs.isInPlace || rhs.isInPlace);
+    if (isShared)
+      for (Value isInPlace : {lhs.isInPlace, rhs.isInPlace})
+        arguments.push_back(Expr(b, isInPlace ? isInPlace : boolean(b, false))
+                                .select(index(++sites), index(0)));
     // The buffers follow, so that the memory's planner sees them in use.
-    callRuntime(b, "dot_" + routine,
-                {createRecord(b, words), lhs.data, rhs.data, addend.data,
-                 result.data, workspace.data});
+    arguments.append(
+        {lhs.data, rhs.data, addend.data, result.data, workspace.data});
+    callRuntime(b, (isShared ? "dot_shared_" : "dot_") + routine, arguments);
   });
 }
 

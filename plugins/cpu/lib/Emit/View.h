@@ -50,6 +50,8 @@ struct StridedMatrix {
   mlir::Value rowStride, columnStride;
   /// For the kernel's own memory: `Factor::advance`.
   mlir::Value advance = {};
+  /// Null, or whether `data` is the kernel's own memory.
+  mlir::Value isInPlace = {};
 };
 
 /// Reads or writes a scalar or a vector at a pointer or an `i64` address.

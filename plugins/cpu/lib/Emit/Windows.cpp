@@ -36,6 +36,15 @@ struct Emitter::Window {
     return isWhole;
   }
 
+  Window transposeMatrix() const {
+    return {type.clone({type.getDimSize(1), type.getDimSize(0)}),
+            base,
+            guard,
+            {strides[1], strides[0]},
+            {lower[1], lower[0]},
+            {upper[1], upper[0]}};
+  }
+
   /// Returns true if `access` has remarked that its rows may be strided.
   bool remarkIfStrided(Operation *access) const {
     std::optional<int64_t> stride = strides[laneDim()].getConstant();
@@ -166,8 +175,8 @@ void Emitter::emitLoad(tile::LoadOp op) {
   if (isDelayed && findSourceLine(op.getLoc()))
     place = LLVM::PtrToIntOp::create(
         b, b.getI64Type(), createString(b, describeLocation(op.getLoc())));
-  Value record =
-      window.record(padding.bits().unsignedTo(b.getI64Type()), place);
+  Expr paddingBits = padding.bits().unsignedTo(b.getI64Type());
+  Value record = window.record(paddingBits, place);
   bool canMask = machine.masks(getElementBits(window.type));
 
   Expr headLength = index(0), isRead = !window.guard;
@@ -175,12 +184,24 @@ void Emitter::emitLoad(tile::LoadOp op) {
   if (isDelayed && isReadAsFactor(tile)) {
     remarkDone(op.getLoc(), "vectors", "the dot reads a full tile in place");
     isDelayed = false;
-    isRead = isRead | (isFactor = window.isWholeMatrix());
+    Expr isWhole = window.isWholeMatrix(),
+         hasColumns =
+             window.guard & (window.strides[0] == 1) & (window.strides[1] != 1);
+    // Part of a tile keeps its layout too, as the dot packs either.
+    createIf(b, hasColumns & !isWhole, [&] {
+      callRuntime(b, "read_window",
+                  {window.transposeMatrix().record(paddingBits), buffer.data,
+                   index(0)});
+    });
+    isRead = isRead | (isFactor = isWhole | hasColumns);
+    ArrayRef<int64_t> shape = getShape(tile);
     factors[tile] = {
-        isFactor.select(toPointer(b, window.base), buffer.data),
-        isFactor.select(window.strides[0], index(getShape(tile)[1])),
-        isFactor.select(window.strides[1], index(1)),
-        isFactor.select(trackAdvance(window.base), index(0))};
+        isWhole.select(toPointer(b, window.base), buffer.data),
+        isWhole.select(window.strides[0],
+                       hasColumns.select(index(1), index(shape[1]))),
+        isWhole.select(window.strides[1],
+                       hasColumns.select(index(shape[0]), index(1))),
+        isWhole.select(trackAdvance(window.base), index(0)), isWhole};
   } else if (!window.remarkIfStrided(op))
     remarkDone(
         op.getLoc(), "vectors",
@@ -269,6 +290,8 @@ void Emitter::emitProtect(tile::ProtectOp op) {
 void Emitter::emitStore(tile::StoreOp op) {
   Value tile = op.getValue();
   Window window = getWindow(op, tile);
+  if (lastSharing)
+    callRuntime(b, "forget_packed", window.record(index(0)));
 
   // The loops cover only the window, widened to whole vectors.
   ArrayRef<int64_t> shape = getShape(tile);

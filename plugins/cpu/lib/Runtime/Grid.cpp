@@ -2,6 +2,7 @@
 
 #include "Runtime/Faults.h"
 #include "Runtime/Kernel.h"
+#include "Runtime/PackedFactors.h"
 #include "Runtime/Threads.h"
 #include "Runtime/WaitingPrograms.h"
 #include "Runtime/Watch.h"
@@ -38,6 +39,7 @@ private:
 
 static thread_local Scratch ownScratch;
 static thread_local GridRun *running;
+static std::atomic<uint64_t> launches;
 
 class GridRun final : public Programs {
 public:
@@ -49,11 +51,10 @@ public:
         isInterrupted(isInterrupted) {}
 
   std::optional<std::string> run() {
-    unsigned threads = std::min<uint64_t>(countThreads(), count);
     if (kernel.mayWait) {
       runWaitingPrograms(*this, threads, kernel.scratchBytes);
     } else {
-      batch = std::max<uint64_t>(count / (8 * threads), 1);
+      largestBatch = std::max<uint64_t>(count / (8 * threads), 1);
       runOnThreads(threads, [&] {
         while (runNext())
           ;
@@ -65,8 +66,11 @@ public:
   bool runNext() override {
     if (next.load() < count) {
       ++busyThreads;
+      // Batches shrink towards the end, so that the threads finish together.
+      uint64_t batch = std::clamp<uint64_t>(countUnstarted() / (2 * threads), 1,
+                                            largestBatch);
       if (uint64_t first = next.fetch_add(batch); first < count)
-        runBatch(first);
+        runBatch(first, batch);
       --busyThreads;
       if (!hasFailed())
         return true;
@@ -102,14 +106,16 @@ private:
         fail("interrupted");
     });
     ownScratch = std::move(inUse);
+    packFor(launch);
   }
 
   bool isLauncher() const { return std::this_thread::get_id() == launcher; }
   bool hasFailed() const { return failed.load(std::memory_order_relaxed); }
 
-  void runBatch(uint64_t first) {
+  void runBatch(uint64_t first, uint64_t batch) {
     llvm::SaveAndRestore<GridRun *> current(running, this);
     bool watches = isLauncher();
+    packFor(launch);
     void *scratch = ownScratch.reserve(kernel.scratchBytes);
     const char *message = scratch ? nullptr : "out of memory for tiles";
     volatile uint32_t x = first % grid[0], y = first / grid[0] % grid[1],
@@ -148,8 +154,11 @@ private:
   const uint64_t *arguments;
   const std::array<uint32_t, 3> grid;
   const uint64_t count;
+  /// Waiting programs may take too many threads for each to keep factors.
+  const uint64_t launch = kernel.mayWait ? 0 : ++launches;
+  const unsigned threads = std::min<uint64_t>(countThreads(), count);
   /// How many programs a thread takes at once.
-  uint64_t batch = 1;
+  uint64_t largestBatch = 1;
   std::atomic<uint64_t> next = 0;
   std::atomic<bool> failed = false;
   std::string failure;

@@ -28,6 +28,7 @@ static void *findSymbol(llvm::StringRef name) {
       .Case("read_window", reinterpret_cast<void *>(readWindow))
       .Case("write_window", reinterpret_cast<void *>(writeWindow))
       .Case("transpose", reinterpret_cast<void *>(transpose))
+      .Case("forget_packed", reinterpret_cast<void *>(forgetPacked))
       .Case("print", reinterpret_cast<void *>(print))
       .Case("observe", reinterpret_cast<void *>(observe))
       .Case("clock", reinterpret_cast<void *>(readClock))

@@ -73,6 +73,16 @@ struct Product {
 };
 constexpr int64_t kPanelColumns = 64;
 
+/// For each factor of a dot: 0, or a number that no other factor in the kernel
+/// has, if it is read in place and its packed form may serve later dots.
+struct Sites {
+  int64_t lhs, rhs;
+};
+
+/// A kernel that gives sites calls this wherever a write or a synchronisation
+/// may come before such a dot. Null stands for all memory.
+void forgetPacked(const WindowRecord *written);
+
 enum class Notation : int64_t { None, Signed, Unsigned, Hex, Float };
 
 struct PrintRecord {

@@ -2,6 +2,7 @@
 // and AMX's with `amx_model`. `ROUTINES` is the macro that lists them.
 
 #include "Dots/Routines.h"
+#include "Runtime/PackedFactors.h"
 
 #include <cstdio>
 #include <cstring>
@@ -42,9 +43,11 @@ struct Matrix {
 };
 } // namespace
 
+using Dot = void (*)(const Product *, int64_t, int64_t);
+
 template <typename Sum>
-static bool isRight(void (*dot)(const Product *), const char *type, int m,
-                    int n, int k, int variant) {
+static bool isRight(Dot dot, const char *type, int m, int n, int k,
+                    int variant) {
   Matrix lhs(type, m, k, variant & 1), rhs(type, k, n, variant & 2);
   std::vector<Sum> found(m * n, 5), expected(m * n, variant & 4 ? 5 : 0);
   for (int i = 0; i < m * n; ++i)
@@ -61,23 +64,33 @@ static bool isRight(void (*dot)(const Product *), const char *type, int m,
                   m,
                   n,
                   k};
-  dot(&product);
-  return found == expected;
+  static uint64_t launches = 0;
+  packFor(++launches);
+  // Without sites, and then until the factors are found packed.
+  for (int use = 0; use < 4; ++use) {
+    found.assign(m * n, 5);
+    dot(&product, use ? 1 : 0, use ? 2 : 0);
+    if (found != expected)
+      return false;
+  }
+  return true;
 }
 
-static void check(const char *name, void (*dot)(const Product *),
-                  const char *type, int m, int n, int k) {
-  int right = 0;
+static void check(const char *name, Dot dot, const char *type, int m, int n,
+                  int k) {
+  auto *compare = type[0] == 'i' ? isRight<int32_t> : isRight<float>;
+  bool right = true;
   for (int i = 0; i < 27 * 8; ++i)
-    right += (type[0] == 'i' ? isRight<int32_t>
-                             : isRight<float>)(dot, type, m * (1 + i % 3),
-                                               n * (1 + i / 3 % 3),
-                                               k * (1 + i / 9 % 3), i / 27);
-  std::printf("%s %s\n", name, right == 27 * 8 ? "right" : "wrong");
+    right &= compare(dot, type, m * (1 + i % 3), n * (1 + i / 3 % 3),
+                     k * (1 + i / 9 % 3), i / 27);
+  // These factors are large enough to be kept.
+  for (int variant = 0; variant < 8; ++variant)
+    right &= compare(dot, type, 48, 48, 128, variant);
+  std::printf("%s %s\n", name, right ? "right" : "wrong");
 }
 
 #define CHECK(NAME, ...)                                                       \
   if constexpr (std::string_view(#NAME).substr(0, 3) != "avx")                 \
-    check(#NAME, flagtree_dot_##NAME, __VA_ARGS__);
+    check(#NAME, flagtree_dot_shared_##NAME, __VA_ARGS__);
 
 int main() { ROUTINES(CHECK) }

@@ -62,21 +62,29 @@ static void multiplyBlock(const Product &product, const char *lhs,
   }
 }
 
-template <int kBytes> static void multiply(const Product &product) {
-  int64_t lineBytes = product.depth * kBytes, steps = lineBytes / kStepBytes;
-  char *panel = findPanel(product, kBytes);
-  for (int64_t row = 0; row < product.rows; row += kStrip)
+template <int kBytes>
+static void multiply(const Product &product, Sites sites) {
+  int64_t rows = product.rows, columns = product.columns, depth = product.depth,
+          lineBytes = depth * kBytes, steps = lineBytes / kStepBytes;
+  Packed left = findPacked(sites.lhs, product.lhs, rows, depth, kBytes,
+                           rows * lineBytes),
+         right = findPacked(sites.rhs, product.rhs, depth, columns, kBytes,
+                            columns * lineBytes);
+  char *lhs = left.data ? left.data : product.workspace;
+  for (int64_t row = 0; row < rows && !left.isFilled; row += kStrip)
     packStrip<kBytes>(getRows(product.lhs, kBytes).from(row), steps,
-                      product.workspace + row * lineBytes);
-  for (int64_t column = 0; column < product.columns; column += kStrip) {
-    packStrip<kBytes>(getColumns(product.rhs, kBytes).from(column), steps,
-                      panel);
-    for (int64_t row = 0; row < product.rows; row += kStrip)
-      multiplyBlock<kBytes>(product, product.workspace + row * lineBytes, panel,
-                            steps,
-                            (row * product.columns + column) * kWordBytes);
+                      lhs + row * lineBytes);
+  for (int64_t column = 0; column < columns; column += kStrip) {
+    char *panel = right.data ? right.data + column * lineBytes
+                             : findPanel(product, kBytes);
+    if (!right.isFilled)
+      packStrip<kBytes>(getColumns(product.rhs, kBytes).from(column), steps,
+                        panel);
+    for (int64_t row = 0; row < rows; row += kStrip)
+      multiplyBlock<kBytes>(product, lhs + row * lineBytes, panel, steps,
+                            (row * columns + column) * kWordBytes);
   }
 }
 
-void flagtree_dot_neon_bf16(const Product *product) { multiply<2>(*product); }
-void flagtree_dot_neon_i8(const Product *product) { multiply<1>(*product); }
+FLAGTREE_DEFINE_DOT(neon_bf16, multiply<2>)
+FLAGTREE_DEFINE_DOT(neon_i8, multiply<1>)

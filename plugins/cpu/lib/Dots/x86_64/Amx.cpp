@@ -84,22 +84,32 @@ static Lines prepareLhs(const Product &product, int64_t steps, char *panel) {
   return {product.workspace, rowBytes, kBytes};
 }
 
-template <Format kFormat> static void multiply(const Product &product) {
+template <Format kFormat>
+static void multiply(const Product &product, Sites sites) {
   constexpr int kBytes = kFormat == Format::I8 ? 1 : 2;
   int64_t rows = product.rows, columns = product.columns,
           steps = product.depth * kBytes / kWordBytes;
   char *panel = findPanel(product, kBytes);
   Lines lhs = prepareLhs<kBytes>(product, steps, panel);
   int64_t shares = (rows / kSide + 1) / 2 * ((columns / kSide + 1) / 2);
-  Prefetcher ahead[] = {{product.lhs, rows, product.depth, kBytes, shares},
-                        {product.rhs, product.depth, columns, kBytes, shares}};
+  int64_t columnBytes = steps * kWordBytes;
+  Packed kept = findPacked(sites.rhs, product.rhs, product.depth, columns,
+                           kBytes, columns * columnBytes);
+  Prefetcher ahead[] = {
+      {product.lhs, rows, product.depth, kBytes, shares},
+      kept.isFilled
+          ? Prefetcher::after(kept, columns * columnBytes, shares)
+          : Prefetcher(product.rhs, product.depth, columns, kBytes, shares)};
   // torch's kernels run on the same threads, with their own configuration.
   _tile_loadconfig(&kConfiguration);
   for (int64_t column = 0; column < columns; column += 2 * kSide) {
     bool isWide = column + kSide < columns;
-    Packer<Native<kBytes>, kSide>::pack(
-        getColumns(product.rhs, kBytes).from(column), (1 + isWide) * kSide,
-        steps, panel);
+    if (kept.data)
+      panel = kept.data + column * columnBytes;
+    if (!kept.isFilled)
+      Packer<Native<kBytes>, kSide>::pack(
+          getColumns(product.rhs, kBytes).from(column), (1 + isWide) * kSide,
+          steps, panel);
     for (int64_t row = 0; row < rows; row += 2 * kSide) {
       for (Prefetcher &each : ahead)
         each.proceed();
@@ -111,12 +121,6 @@ template <Format kFormat> static void multiply(const Product &product) {
   _tile_release();
 }
 
-void flagtree_dot_amx_bf16(const Product *product) {
-  multiply<Format::Bf16>(*product);
-}
-void flagtree_dot_amx_f16(const Product *product) {
-  multiply<Format::F16>(*product);
-}
-void flagtree_dot_amx_i8(const Product *product) {
-  multiply<Format::I8>(*product);
-}
+FLAGTREE_DEFINE_DOT(amx_bf16, multiply<Format::Bf16>)
+FLAGTREE_DEFINE_DOT(amx_f16, multiply<Format::F16>)
+FLAGTREE_DEFINE_DOT(amx_i8, multiply<Format::I8>)

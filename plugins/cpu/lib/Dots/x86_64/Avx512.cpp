@@ -22,15 +22,7 @@ struct PairUnit : Unit {
 };
 } // namespace
 
-void flagtree_dot_avx512_f32(const Product *product) {
-  Blocked<Unit, Native<4>>(*product).run();
-}
-void flagtree_dot_avx512_widened_bf16(const Product *product) {
-  Blocked<Unit, BrainFloats>(*product).run();
-}
-void flagtree_dot_avx512_widened_f16(const Product *product) {
-  Blocked<Unit, HalfFloats>(*product).run();
-}
-void flagtree_dot_avx512_widened_i8(const Product *product) {
-  Blocked<PairUnit, SignedBytes>(*product).run();
-}
+FLAGTREE_DEFINE_DOT(avx512_f32, Blocked<Unit, Native<4>>::run)
+FLAGTREE_DEFINE_DOT(avx512_widened_bf16, Blocked<Unit, BrainFloats>::run)
+FLAGTREE_DEFINE_DOT(avx512_widened_f16, Blocked<Unit, HalfFloats>::run)
+FLAGTREE_DEFINE_DOT(avx512_widened_i8, Blocked<PairUnit, SignedBytes>::run)

@@ -15,6 +15,4 @@ struct Unit {
 };
 } // namespace
 
-void flagtree_dot_avx512_bf16(const Product *product) {
-  Blocked<Unit, Native<2>>(*product).run();
-}
+FLAGTREE_DEFINE_DOT(avx512_bf16, Blocked<Unit, Native<2>>::run)

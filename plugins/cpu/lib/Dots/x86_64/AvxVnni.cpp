@@ -16,6 +16,4 @@ struct Unit {
 };
 } // namespace
 
-void flagtree_dot_avx2_i8(const Product *product) {
-  Blocked<Unit, Native<1>>(*product).run();
-}
+FLAGTREE_DEFINE_DOT(avx2_i8, Blocked<Unit, Native<1>>::run)
