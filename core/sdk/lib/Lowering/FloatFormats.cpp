@@ -63,16 +63,17 @@ Expr flagtree::encodeFloat(Expr value, FloatType format, bool towardZero) {
   Expr bits = value.bits(), magnitude = bits & from.magnitudeMask();
   Type narrow = getBitsType(format);
   int shift = from.fraction - to.fraction;
-  auto dropFraction = [&](Expr number) {
-    if (!towardZero)
-      number =
-          number + ((int64_t(1) << (shift - 1)) - 1) + ((number >> shift) & 1);
-    return number.unsignedShiftRight(shift);
+  auto round = [&](Expr number) {
+    return towardZero ? number
+                      : number + ((int64_t(1) << (shift - 1)) - 1) +
+                            ((number >> shift) & 1);
   };
   Expr isNaN = value != value;
   // With the same exponents, subnormals, overflow and the sign come out right.
   if (from.bias == to.bias)
-    return isNaN.select(bits.like(to.nan), dropFraction(bits)).to(narrow);
+    return isNaN.select(bits.like(to.nan << shift), round(bits))
+        .unsignedShiftRight(shift)
+        .to(narrow);
 
   int64_t rebias = from.bias - to.bias;
   Expr units = magnitude.bitcast(source) * std::ldexp(1.0, -to.tiniest());
@@ -81,7 +82,8 @@ Expr flagtree::encodeFloat(Expr value, FloatType format, bool towardZero) {
     units = units.call<math::RoundEvenOp>();
   Expr result = (magnitude < ((rebias + 1) << from.fraction))
                     .select(units.to(getBitsType(source)),
-                            dropFraction(magnitude) - (rebias << to.fraction));
+                            round(magnitude).unsignedShiftRight(shift) -
+                                (rebias << to.fraction));
   bool keepsInfinity = to.width > 8;
   result = result.min(to.largest + (keepsInfinity && !towardZero));
   if (keepsInfinity && towardZero)

@@ -8,12 +8,35 @@ using namespace mlir;
 
 namespace flagtree::cpu {
 
+/// The high halves of 32-bit lanes, as in rounding to bf16, are one shuffle.
+/// Null if `op` is anything else.
+static Value pickHighHalves(Builder &b, Operation *op, Value operand) {
+  auto shift = operand.getDefiningOp<arith::ShRUIOp>();
+  int64_t lanes = getLanes(operand);
+  APInt distance;
+  if (!isa<arith::TruncIOp>(op) || lanes == 1 || !shift ||
+      getElementBits(operand.getType()) != 32 ||
+      getElementBits(op->getResult(0).getType()) != 16 ||
+      !matchPattern(shift.getRhs(), m_ConstantInt(&distance)) || distance != 16)
+    return {};
+  Value halves = vector::BitCastOp::create(
+      b, VectorType::get(2 * lanes, b.getI16Type()), shift.getLhs());
+  return pickLanes(b, halves,
+                   llvm::map_to_vector(llvm::seq(lanes), [](int64_t lane) {
+                     return 2 * lane + 1;
+                   }));
+}
+
 Values Emitter::applyElementwise(Operation *op, Values operands) {
   int64_t lanes = 1;
   for (Value operand : operands)
     lanes = std::max(lanes, getLanes(operand));
   for (Value &operand : operands)
     operand = spread(b, operand, lanes);
+
+  if (Value halves =
+          operands.empty() ? Value() : pickHighHalves(b, op, operands[0]))
+    return {halves};
   return cloneOnto(b, op, operands,
                    [&](Type element) { return getLanesType(element, lanes); });
 }
