@@ -129,10 +129,38 @@ void Emitter::forEachPoint(ArrayRef<int64_t> shape, int64_t lanes,
       [&](const Values &indices) { visit({indices, steps}); });
 }
 
+void Emitter::forEachVector(ArrayRef<int64_t> shape,
+                            function_ref<void(const Point &)> visit,
+                            ArrayRef<Expr> lower, ArrayRef<Expr> upper) {
+  constexpr int64_t kLongestRow = 64, kMostElements = 1024;
+  int dim = getLaneDim(shape);
+  int64_t lanes = dim < 0 ? 1 : chooseLanes(shape[dim], machine.loopLanes());
+  int64_t elements = computeProduct(shape);
+  if (dim < 1 || shape[dim] > kLongestRow || elements > kMostElements ||
+      elements / shape[dim] <= shape[dim] / lanes)
+    return forEachPoint(shape, lanes, visit, lower, upper);
+  createLoop(lower.empty() ? index(0) : lower[dim],
+             upper.empty() ? index(shape[dim]) : upper[dim], lanes,
+             [&](Expr column) {
+               createLoopNest(
+                   Extents(dim, 1),
+                   [&](size_t outer) {
+                     return std::pair{lower.empty() ? index(0) : lower[outer],
+                                      upper.empty() ? index(shape[outer])
+                                                    : upper[outer]};
+                   },
+                   [&](Values indices) {
+                     indices.push_back(column);
+                     indices.resize(shape.size(), index(0));
+                     visit({indices, dim, lanes});
+                   });
+             });
+}
+
 void Emitter::forEachBox(ArrayRef<int64_t> shape,
                          function_ref<void(const Point &)> visit) {
   if (!machine.hasShortRows(shape) || !llvm::all_of(shape, llvm::isPowerOf2_64))
-    return forEachPoint(shape, machine.loopLanes(), visit);
+    return forEachVector(shape, visit);
   // A sort has a dimension for each bit, and so deep a nest compiles slowly.
   Extents box = chooseBox(shape, machine.loopLanes());
   createLoop(index(0), index(computeProduct(shape)), computeProduct(box),

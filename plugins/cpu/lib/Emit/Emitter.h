@@ -102,6 +102,12 @@ private:
                     llvm::function_ref<void(const Point &)> visit,
                     llvm::ArrayRef<Expr> lower = {},
                     llvm::ArrayRef<Expr> upper = {});
+  /// The same with a loop's lanes, in any order. It goes down the columns of a
+  /// small tile with few vectors in a row, which leaves less to do for each.
+  void forEachVector(llvm::ArrayRef<int64_t> shape,
+                     llvm::function_ref<void(const Point &)> visit,
+                     llvm::ArrayRef<Expr> lower = {},
+                     llvm::ArrayRef<Expr> upper = {});
   /// Visits a whole tile with a loop's lanes, which may span short rows.
   void forEachBox(llvm::ArrayRef<int64_t> shape,
                   llvm::function_ref<void(const Point &)> visit);
@@ -144,9 +150,12 @@ private:
   // Windows.cpp
   void emitLoad(tile::LoadOp op);
   void emitStore(tile::StoreOp op);
-  void emitTranspose(mlir::linalg::TransposeOp op);
   template <typename Op> Window getWindow(Op op, mlir::Value tile);
   void emitProtect(tile::ProtectOp op);
+
+  // Transposes.cpp
+  void emitTranspose(mlir::linalg::TransposeOp op);
+  void transposeMatrix(const View &source, const View &result);
 
   // Gathers.cpp
   void emitGather(tile::GatherOp op);

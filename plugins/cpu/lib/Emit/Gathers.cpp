@@ -201,9 +201,7 @@ void Emitter::gatherRows(tile::GatherOp op, const Rows &rows) {
   if (isReadAsFactor(op))
     factors[op] = {buffer.data, index(1), index(shape[0])};
   else
-    callRuntime(b, "transpose",
-                {buffer.data, define(op).data, index(shape[0]), index(shape[1]),
-                 index(getElementBytes(element))});
+    transposeMatrix(buffer, define(op));
 }
 
 void Emitter::emitGather(tile::GatherOp op) {

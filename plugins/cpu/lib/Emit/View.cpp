@@ -59,14 +59,22 @@ static Value getAddress(Builder &b, Type tile, Value data, ValueRange strides,
 }
 
 static Value getAddress(Builder &b, const View &view, ValueRange indices) {
-  Value inBuffer = getAddress(b, view.type, view.data,
-                              getDenseStrides(b, view.type), indices);
+  Values dense = getDenseStrides(b, view.type);
   if (!view.head)
-    return inBuffer;
-  Value inHead =
-      getAddress(b, view.type, view.head->data, view.head->strides, indices);
-  Expr index(b, indices[getLaneDim(view.type.getShape())]);
-  return (index < view.head->length).select(inHead, inBuffer);
+    return getAddress(b, view.type, view.data, dense, indices);
+  Value column = indices[getLaneDim(view.type.getShape())];
+  Expr isInHead = Expr(b, column) < view.head->length;
+  // In a loop down a column, the choice is made once, before it.
+  if (column.getParentBlock() != b.getBlock() && indices.size() > 1) {
+    for (auto [stride, own] : llvm::zip_equal(dense, view.head->strides))
+      stride = isInHead.select(own, stride);
+    return getAddress(b, view.type, isInHead.select(view.head->data, view.data),
+                      dense, indices);
+  }
+  Value inBuffer = getAddress(b, view.type, view.data, dense, indices);
+  return isInHead.select(
+      getAddress(b, view.type, view.head->data, view.head->strides, indices),
+      inBuffer);
 }
 
 void prefetch(Builder &b, Value pointer, Value distance, int64_t bytes,
@@ -76,7 +84,8 @@ void prefetch(Builder &b, Value pointer, Value distance, int64_t bytes,
     Value ahead =
         LLVM::GEPOp::create(b, pointer.getType(), b.getI8Type(), pointer,
                             ValueRange(Value(Expr(b, distance) + line)));
-    LLVM::Prefetch::create(b, ahead, isWrite, /*hint=*/3, /*cache=*/1);
+    LLVM::Prefetch::create(b, ahead, isWrite, /*hint=*/3,
+                           /*cache=*/1);
   }
 }
 

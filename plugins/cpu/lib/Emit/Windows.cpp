@@ -93,20 +93,32 @@ struct Emitter::Window {
     return toPointer(b, base + offset * getElementBytes(type));
   }
 
-  /// Which lanes of `point` are inside. Rows must not start after it.
-  Value findInside(const Point &point) const {
+  /// Which lanes of `point` come before the end of a row.
+  Value findInRow(const Point &point) const {
     Builder &b = base.getBuilder();
-    Expr count = upper[laneDim()] - point.indices[laneDim()];
-    for (int dim = 0; dim < laneDim(); ++dim) {
-      Expr row(b, point.indices[dim]);
-      count = ((lower[dim] <= row) & (row < upper[dim]))
-                  .select(count, count.like(0));
-    }
+    Value column = point.indices[laneDim()];
+    // LLVM would not move `hide` out of a loop down the column.
+    OpBuilder::InsertionGuard guard(b);
+    if (isa<BlockArgument>(column) && column.getParentBlock() != b.getBlock())
+      b.setInsertionPoint(column.getParentBlock()->findAncestorOpInBlock(
+          *b.getBlock()->getParentOp()));
     Value steps = arith::ConstantOp::create(
         b,
         b.getI32VectorAttr(llvm::to_vector(llvm::seq<int32_t>(point.lanes))));
     return Expr(b, steps) <
-           spread(b, hide(count.to(b.getI32Type())), point.lanes);
+           spread(b, hide((upper[laneDim()] - column).to(b.getI32Type())),
+                  point.lanes);
+  }
+
+  /// Which lanes of `point` are inside. Rows must not start after it.
+  Value findInside(const Point &point) const {
+    Builder &b = base.getBuilder();
+    Expr hasRow = boolean(b, true);
+    for (int dim = 0; dim < laneDim(); ++dim) {
+      Expr row(b, point.indices[dim]);
+      hasRow = hasRow & (lower[dim] <= row) & (row < upper[dim]);
+    }
+    return Expr(b, findInRow(point)) & spread(b, hasRow, point.lanes);
   }
 
   Value readEdge(const Point &point, Value padding) const {
@@ -159,6 +171,20 @@ template <typename Op> Emitter::Window Emitter::getWindow(Op op, Value tile) {
 /// Whether `address` depends on something that the kernel has read.
 static bool isLookedUp(Value address) {
   return dependsOn(address, llvm::IsaPred<tile::GatherOp>);
+}
+
+/// Whether no reader of `tile` takes more than `Machine::loopLanes` at once.
+static bool isReadInPlainLoops(Value tile) {
+  SetVector<Operation *> readers(llvm::from_range, tile.getUsers());
+  for (size_t i = 0; i < readers.size(); ++i) {
+    Operation *reader = readers[i];
+    if (isa<tile::ReduceOp>(reader) ||
+        !(isPointwise(reader) || isa<tile::StoreOp, tile::ProtectOp>(reader)))
+      return false;
+    if (isFused(reader))
+      readers.insert_range(reader->getUsers());
+  }
+  return true;
 }
 
 void Emitter::emitLoad(tile::LoadOp op) {
@@ -218,7 +244,10 @@ void Emitter::emitLoad(tile::LoadOp op) {
       if (int(dim) != window.laneDim())
         isInPlace = isInPlace & (window.upper[dim] == size);
     }
-    int64_t grain = chooseLanes(window.rowSize(), machine.widestLanes());
+    int64_t grain = chooseLanes(
+        window.rowSize(), window.type.getRank() > 1 && isReadInPlainLoops(tile)
+                              ? machine.loopLanes()
+                              : machine.widestLanes());
     headLength =
         isInPlace.select(window.upper[window.laneDim()] & -grain, headLength);
     views[tile].head = window.getHead(headLength);
@@ -242,8 +271,8 @@ void Emitter::emitLoad(tile::LoadOp op) {
     SmallVector<Expr> first(window.type.getRank(), index(0));
     first[dim] = headLength;
     createIf(b, isPlain & (headLength < window.rowSize()), [&] {
-      forEachPoint(
-          getShape(tile), machine.loopLanes(),
+      forEachVector(
+          getShape(tile),
           [&](const Point &point) {
             buffer.write(b, point, window.readEdge(point, padding));
           },
@@ -263,14 +292,6 @@ void Emitter::emitLoad(tile::LoadOp op) {
       emitBlock(fallback);
       fill(buffer, yielded);
     });
-}
-
-void Emitter::emitTranspose(linalg::TransposeOp op) {
-  View source = materialize(op.getInput()), result = define(op->getResult(0));
-  callRuntime(b, "transpose",
-              {source.data, result.data, index(result.type.getDimSize(0)),
-               index(result.type.getDimSize(1)),
-               index(getElementBytes(result.type))});
 }
 
 void Emitter::emitProtect(tile::ProtectOp op) {
@@ -329,8 +350,8 @@ void Emitter::emitStore(tile::StoreOp op) {
 
   View buffer = View::allocate(b, tile.getType()), target = buffer;
   target.head = window.getHead(direct);
-  forEachPoint(
-      shape, lanes,
+  forEachVector(
+      shape,
       [&](const Point &point) {
         target.write(b, point, Elements(*this).at(tile, point));
       },
@@ -352,7 +373,7 @@ void Emitter::emitStore(tile::StoreOp op) {
                  point.lanes * getElementBytes(window.type), /*isWrite=*/true);
       if (isMasked) {
         LLVM::MaskedStoreOp::create(b, buffer.read(b, point), address,
-                                    window.findInside(point),
+                                    window.findInRow(point),
                                     /*alignment=*/1);
         return;
       }
@@ -363,8 +384,7 @@ void Emitter::emitStore(tile::StoreOp op) {
           storeTo(b, window.getAddress(piece), buffer.read(b, piece));
         });
     };
-    createIf(b, isEdge,
-             [&] { forEachPoint(shape, lanes, writeEdge, lower, upper); });
+    createIf(b, isEdge, [&] { forEachVector(shape, writeEdge, lower, upper); });
     isLeft = isLeft & !isEdge;
   }
   createIf(b, isLeft, [&] {

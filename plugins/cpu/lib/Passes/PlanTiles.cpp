@@ -43,7 +43,7 @@ bool isPointwise(Operation *op) {
     return isSqueeze(op);
   if (auto reduction = dyn_cast<tile::ReduceOp>(op))
     return isShort(reduction);
-  // The runtime transposes a matrix faster than loops that pick its elements.
+  // Shuffles transpose a matrix faster than loops that pick its elements.
   if (isa<linalg::TransposeOp>(op) && isLargeMatrix(op->getOperand(0)))
     return cast<linalg::TransposeOp>(op).getPermutation()[0] == 0;
   if (auto structured = dyn_cast<linalg::LinalgOp>(op))
