@@ -187,3 +187,23 @@ def test_the_next_programs_address_may_be_nonsense():
     x = guarded(torch.randn(7, 256))
     kernel[(3,)](x, out := like(x[:3]))
     assert_equal(out, x[[2, 3, 6]])
+
+
+@triton.jit
+def to_bf16(x_ptr, out_ptr, MASK: tl.constexpr, OFFSET: tl.constexpr):
+    i = tl.arange(0, 2048)
+    x = tl.load(x_ptr + i)
+    tl.store(out_ptr + i, (x if MASK is None else (x & MASK) - OFFSET).to(tl.bfloat16))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "mask", "offset"),
+    [
+        *((dtype, None, 0) for dtype in (torch.int8, torch.uint8, torch.int16)),
+        *((torch.int32, mask, offset) for mask in (15, 511, -2) for offset in (0, 8, 255, 300)),
+    ],
+)
+def test_only_small_integers_become_bf16_without_rounding(dtype, mask, offset):
+    x, out = torch.arange(-1024, 1024).to(dtype), torch.full((2048,), torch.nan).bfloat16()
+    to_bf16[(1,)](x, out, mask, offset)
+    assert torch.equal(out, (x if mask is None else (x & mask) - offset).bfloat16())

@@ -8,35 +8,12 @@ using namespace mlir;
 
 namespace flagtree::cpu {
 
-/// The high halves of 32-bit lanes, as in rounding to bf16, are one shuffle.
-/// Null if `op` is anything else.
-static Value pickHighHalves(Builder &b, Operation *op, Value operand) {
-  auto shift = operand.getDefiningOp<arith::ShRUIOp>();
-  int64_t lanes = getLanes(operand);
-  APInt distance;
-  if (!isa<arith::TruncIOp>(op) || lanes == 1 || !shift ||
-      getElementBits(operand.getType()) != 32 ||
-      getElementBits(op->getResult(0).getType()) != 16 ||
-      !matchPattern(shift.getRhs(), m_ConstantInt(&distance)) || distance != 16)
-    return {};
-  Value halves = vector::BitCastOp::create(
-      b, VectorType::get(2 * lanes, b.getI16Type()), shift.getLhs());
-  return pickLanes(b, halves,
-                   llvm::map_to_vector(llvm::seq(lanes), [](int64_t lane) {
-                     return 2 * lane + 1;
-                   }));
-}
-
 Values Emitter::applyElementwise(Operation *op, Values operands) {
   int64_t lanes = 1;
   for (Value operand : operands)
     lanes = std::max(lanes, getLanes(operand));
   for (Value &operand : operands)
     operand = spread(b, operand, lanes);
-
-  if (Value halves =
-          operands.empty() ? Value() : pickHighHalves(b, op, operands[0]))
-    return {halves};
   return cloneOnto(b, op, operands,
                    [&](Type element) { return getLanesType(element, lanes); });
 }
@@ -157,6 +134,15 @@ static Point squeezePoint(const Point &point, Operation *squeeze, Value zero) {
   return {indices, extents};
 }
 
+/// The same elements of a matrix whose rows, of `width`, a reshape has joined.
+static Point unflattenPoint(Builder &b, const Point &point, int64_t width) {
+  Expr flat(b, point.indices[0]);
+  int64_t columns = std::min(point.lanes, width);
+  return {{flat >> llvm::Log2_64(width),
+           columns == width ? flat.like(0) : flat & (width - 1)},
+          {point.lanes / columns, columns}};
+}
+
 Values Emitter::Elements::compute(Operation *op, const Point &point) {
   Value result = op->getResult(0);
   if (auto structured = dyn_cast<linalg::LinalgOp>(op))
@@ -171,6 +157,9 @@ Values Emitter::Elements::compute(Operation *op, const Point &point) {
     return {Expr::constant(b, getElementTypeOrSelf(result), 0)};
   if (isa<tensor::SplatOp>(op))
     return {at(op->getOperand(0), point)};
+  if (isRepetition(op))
+    return {at(op->getOperand(0),
+               unflattenPoint(b, point, getShape(op->getOperand(0))[1]))};
   if (isReshape(op))
     return {at(op->getOperand(0), squeezePoint(point, op, emitter.index(0)))};
   Values operands;

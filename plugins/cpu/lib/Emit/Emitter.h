@@ -37,6 +37,10 @@ struct Machine {
 /// Whether each element of `op`'s results can be computed by itself.
 bool isPointwise(mlir::Operation *op);
 
+/// Whether `op` flattens a broadcast matrix, and so repeats a tile or its
+/// elements.
+bool isRepetition(mlir::Operation *op);
+
 /// Whether a region on scalars also works on vectors of them.
 bool isVectorizable(mlir::Region &region);
 

@@ -27,8 +27,29 @@ Value loadFrom(Builder &b, Value address, Type type) {
       getElementTypeOrSelf(type));
 }
 
+/// Takes the high halves of 32-bit lanes, as rounding to bf16 does, with one
+/// shuffle. LLVM would shift and narrow each register by itself.
+static Value shuffleHighHalves(Builder &b, Value value) {
+  auto narrow = value.getDefiningOp<arith::TruncIOp>();
+  auto shift =
+      narrow ? narrow.getIn().getDefiningOp<arith::ShRUIOp>() : nullptr;
+  int64_t lanes = getLanes(value);
+  APInt distance;
+  if (!shift || lanes == 1 || getElementBits(shift.getType()) != 32 ||
+      getElementBits(value.getType()) != 16 ||
+      !matchPattern(shift.getRhs(), m_ConstantInt(&distance)) || distance != 16)
+    return value;
+  Value halves = vector::BitCastOp::create(
+      b, VectorType::get(2 * lanes, b.getI16Type()), shift.getLhs());
+  return pickLanes(b, halves,
+                   llvm::map_to_vector(llvm::seq(lanes), [](int64_t lane) {
+                     return 2 * lane + 1;
+                   }));
+}
+
 void storeTo(Builder &b, Value address, Value value) {
-  LLVM::StoreOp::create(b, toStored(b, value), toPointer(b, address),
+  LLVM::StoreOp::create(b, toStored(b, shuffleHighHalves(b, value)),
+                        toPointer(b, address),
                         /*alignment=*/1);
 }
 

@@ -14,6 +14,44 @@ def FoldRanges : Pass<"flagtree-cpu-fold-ranges"> {
   let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 
+def ShortenPeriods : Pass<"flagtree-cpu-shorten-periods"> {
+  let summary = "Load and compute one period of a tile that repeats";
+  let description = [{
+    torch.compile finds a channel as `i % 32`, where `i` is
+    `program_id * 512 + arange(0, 512)`.
+
+    ```mlir
+    %variance = tt.load %at_channel : tensor<512x!tt.ptr<f32>>
+    %deviation = math.sqrt %variance : tensor<512xf32>
+    ```
+    becomes
+    ```mlir
+    %variance = tt.load %at_first_32_channels : tensor<32x!tt.ptr<f32>>
+    %period = math.sqrt %variance : tensor<32xf32>
+    %rows = tt.broadcast %period_as_a_row : tensor<1x32xf32> -> tensor<16x32xf32>
+    %deviation = tt.reshape %rows : tensor<16x32xf32> -> tensor<512xf32>
+    ```
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
+def TruncateExactFloats : Pass<"flagtree-cpu-truncate-exact-floats"> {
+  let summary = "Convert integers that bf16 holds exactly without rounding them";
+  let description = [{
+    Quantised weights are such integers.
+
+    ```mlir
+    %y = arith.sitofp %x : i8 to bf16
+    ```
+    becomes
+    ```mlir
+    %wide = arith.sitofp %x : i8 to f32
+    %y = arith.bitcast %high_half_of_wide : i16 to bf16
+    ```
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
 def ExpandPtx : Pass<"flagtree-cpu-expand-ptx", "::mlir::ModuleOp"> {
   let summary = "For an emulated GPU, turn simple inline PTX into arithmetic";
   let description = [{

@@ -36,11 +36,20 @@ static bool isShort(tile::ReduceOp op) {
          isVectorizable(op.getCombiner());
 }
 
+bool isRepetition(Operation *op) {
+  if (!isa<tensor::CollapseShapeOp>(op) ||
+      !op->getOperand(0).getDefiningOp<linalg::BroadcastOp>())
+    return false;
+  ArrayRef<int64_t> shape = getShape(op->getOperand(0));
+  return shape.size() == 2 && getShape(op->getResult(0)).size() == 1 &&
+         llvm::all_of(shape, llvm::isPowerOf2_64);
+}
+
 bool isPointwise(Operation *op) {
   if (op->getNumResults() == 0 || !isTile(op->getResult(0)))
     return false;
   if (isReshape(op))
-    return isSqueeze(op);
+    return isSqueeze(op) || isRepetition(op);
   if (auto reduction = dyn_cast<tile::ReduceOp>(op))
     return isShort(reduction);
   // Shuffles transpose a matrix faster than loops that pick its elements.

@@ -35,6 +35,8 @@ def _make_tile_ir(options: CpuOptions, ttir: object, metadata: dict[str, Any]) -
         "flagtree-cpu-mark-undefined": sanitizes,
         "flagtree-cpu-mark-non-finite": options.flagtree_sanitize == "nan",
         "flagtree-cpu-fold-ranges": True,
+        # Offsets are judged as the kernel wrote them, and findings name its own lanes.
+        "flagtree-widen-offsets,flagtree-cpu-shorten-periods": not sanitizes,
         "flagtree-lower-to-tile-ir{keep-barriers}": True,
         "func.func(flagtree-trace-pointers,flagtree-cpu-observe-accesses)": sanitizes,
     }
@@ -64,6 +66,7 @@ class CpuBackend(TileBackend):
         delay = "" if options.flagtree_sanitize else "flagtree-delay-loads,"
         return [
             "func.func(flagtree-cpu-split-extremes,flagtree-widen-combiners,"
+            "flagtree-cpu-truncate-exact-floats,"
             f"flagtree-cpu-choose-dots{{routines={','.join(isa.dots)}}},"
             f"flagtree-emulate-narrow-floats{{native-half={isa.converts_half}}})",
             "cse",
