@@ -1,6 +1,6 @@
-"""Sorts, interleaved accesses and int4 weights on the CPU, beside torch, with outputs checked.
+"""Sorts, interleaved accesses, int4 weights and lone programs on the CPU, beside torch.
 
-The kernels are plain ones of ours.
+The kernels are plain ones of ours, and their outputs are checked.
 """
 
 import functools
@@ -10,7 +10,8 @@ import torch
 import triton
 import triton.language as tl
 
-from cpu_products import Row, report
+from cpu_products import Row, linear_kernel, report
+from workloads.norms import softmax_kernel
 
 _ROWS = _WIDTH = 1024
 _GROUP = 128
@@ -85,5 +86,18 @@ def _list_int4_products(size: int = 4096) -> Iterator[Row]:
         )
 
 
+def _list_lone_programs() -> Iterator[Row]:
+    for size in 50257, 151936, 1 << 20:
+        x, out = torch.randn(2, 1, size)
+        block = triton.next_power_of_2(size)
+        ours = functools.partial(softmax_kernel[(1,)], x, out, size, size, size, block)
+        yield f"one program, softmax of {size:,}", ours, functools.partial(x.softmax, 1), out
+    for side in 128, 256:
+        x, w, out = torch.randn(side, 4096), torch.randn(4096, side) / 64, torch.empty(side, side)
+        sizes = side, side, 4096, side, 1, side, side, 64
+        ours = functools.partial(linear_kernel.fn[(1, 1)], x, w, None, out, *sizes)
+        yield f"one program, {side} x {side} x 4096", ours, functools.partial(torch.mm, x, w), out
+
+
 if __name__ == "__main__":
-    report(__doc__, _list_movements, _list_int4_products)
+    report(__doc__, _list_movements, _list_int4_products, _list_lone_programs)

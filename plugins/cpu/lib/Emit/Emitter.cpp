@@ -138,7 +138,13 @@ void Emitter::forEachVector(ArrayRef<int64_t> shape,
   int64_t elements = computeProduct(shape);
   if (dim < 1 || shape[dim] > kLongestRow || elements > kMostElements ||
       elements / shape[dim] <= shape[dim] / lanes)
-    return forEachPoint(shape, lanes, visit, lower, upper);
+    return forEachPoint(
+        shape, lanes,
+        [&](const Point &point) {
+          markShared(point, shape);
+          visit(point);
+        },
+        lower, upper);
   createLoop(lower.empty() ? index(0) : lower[dim],
              upper.empty() ? index(shape[dim]) : upper[dim], lanes,
              [&](Expr column) {
@@ -217,7 +223,7 @@ void Emitter::emitPointwise(Operation *op) {
           : Value();
   if (!end)
     return forEachBox(getShape(first), compute);
-  forEachPoint(getShape(first), machine.loopLanes(), compute, {}, Expr(b, end));
+  forEachVector(getShape(first), compute, {}, Expr(b, end));
   views[first].end = end;
 }
 

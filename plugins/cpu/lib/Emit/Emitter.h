@@ -183,6 +183,8 @@ private:
 
   // Reductions.cpp
   void emitReduce(tile::ReduceOp op);
+  /// Emits `fold` for parts that threads can share, and then for their results.
+  Values foldInParts(const Fold &fold);
   /// Combines the lanes that are `distance` apart, which leaves half as many.
   Values halveLanes(mlir::Region &combiner, mlir::ValueRange vectors,
                     int64_t lanes, int64_t distance);
@@ -242,6 +244,18 @@ private:
   /// The address of the work that is left until the next `checkIn`.
   mlir::Value workLeft;
 };
+
+// Sharing.cpp
+/// The work that is worth handing to another thread, and how many times that a
+/// loop must have to be shared.
+constexpr int64_t kElementsInPart = 16384, kLeastParts = 4;
+/// Marks the loop of `index`. Its body may have no buffer, variable or
+/// assertion of its own.
+void markShared(mlir::Value index, int64_t leastIterations);
+/// The same for the outermost loop around `point`, if the tile of `shape` is
+/// large. Each of its elements costs as much as `weight` plain ones.
+void markShared(const Point &point, llvm::ArrayRef<int64_t> shape,
+                int64_t weight = 1);
 
 void remarkLaneByLane(mlir::Operation *access);
 

@@ -66,6 +66,20 @@ void Emitter::forgetPackedAt(Operation *op) {
     callRuntime(b, "forget_packed", toPointer(b, index(0)));
 }
 
+/// Each part packs the right factor again, so it needs some rows to repay that.
+static constexpr int64_t kRowsInPart = 32;
+
+/// The most threads that a dot has work for.
+static int64_t countParts(int64_t rows, int64_t rhsBytes, StringRef routine) {
+  // This is about two microseconds of work. AMX does eight times as much.
+  constexpr int64_t kBytesInPart = 1 << 20, kMostParts = 8;
+  int64_t work = rows * rhsBytes / (routine.starts_with("amx") ? 8 : 1);
+  return rows % kRowsInPart ? 1
+                            : std::clamp<int64_t>(std::min(work / kBytesInPart,
+                                                           rows / kRowsInPart),
+                                                  1, kMostParts);
+}
+
 void Emitter::callDot(Operation *op, StringRef routine) {
   StridedMatrix lhs = getFactor(op->getOperand(0)),
                 rhs = getFactor(op->getOperand(1));
@@ -81,39 +95,72 @@ void Emitter::callDot(Operation *op, StringRef routine) {
           depth = getShape(op->getOperand(0)).back(),
           bytes = getElementBytes(op->getOperand(0).getType());
   int64_t packedLine = depth * bytes * (routine.contains("widened") ? 2 : 1);
+  int64_t mostParts = countParts(rows, columns * packedLine, routine),
+          panelBytes = kPanelColumns * packedLine;
   View workspace =
       View::allocate(b, RankedTensorType::get(llvm::alignTo(rows * packedLine,
                                                             kScratchAlignment) +
-                                                  kPanelColumns * packedLine,
+                                                  mostParts * panelBytes,
                                               b.getI8Type()));
+  View records = View::allocate(
+      b, RankedTensorType::get({mostParts, sizeof(Product) / sizeof(int64_t)},
+                               b.getI64Type()));
   remarkDone(op->getLoc(), "dot",
              "the dot calls the runtime's routine " + routine);
+
+  // Threads that have no program take some of the rows each.
+  Expr height = index(rows), parts = index(1);
+  if (mostParts > 1) {
+    Expr sharers = Expr(b, callRuntime(b, "count_sharers", {}, b.getI64Type()))
+                       .min(mostParts);
+    height = ((sharers + (rows / kRowsInPart - 1)) / sharers) * kRowsInPart;
+    parts = (height + (rows - 1)) / height;
+  }
+  // Another thread would not hear of this one's writes, so it keeps no factors.
+  bool keepsFactors = lastSharing && (lhs.isInPlace || rhs.isInPlace);
+  Values ownSites;
+  if (keepsFactors)
+    for (Value isInPlace : {lhs.isInPlace, rhs.isInPlace})
+      ownSites.push_back(
+          (Expr(b, isInPlace ? isInPlace : boolean(b, false)) & (parts == 1))
+              .select(index(++sites), index(0)));
 
   auto toWord = [&](Value pointer) {
     return Expr(b, LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer));
   };
-  forEachPoint(shape.drop_back(2), 1, [&](const Point &batch) {
-    Expr number = batch.indices.empty() ? index(0) : Expr(b, batch.indices[0]);
+  auto multiply = [&](Expr number, Expr part) {
+    Expr row = part * height;
     Values words;
-    for (auto [factor, size] : {std::pair(lhs, rows), std::pair(rhs, columns)})
-      words.append({toWord(factor.data) + number * (size * depth * bytes),
-                    factor.rowStride, factor.columnStride,
+    for (auto [factor, skipped] :
+         {std::pair(lhs, number * (rows * depth) + row * lhs.rowStride),
+          std::pair(rhs, number * (columns * depth))})
+      words.append({toWord(factor.data) + skipped * bytes, factor.rowStride,
+                    factor.columnStride,
                     factor.advance ? factor.advance : index(0)});
-    Expr offset = number * (rows * columns * getElementBytes(result.type));
+    Expr offset =
+        (number * rows + row) * (columns * getElementBytes(result.type));
     bool isZero = addend.data.getDefiningOp<LLVM::ZeroOp>();
     words.append({isZero ? index(0) : toWord(addend.data) + offset,
-                  toWord(result.data) + offset, toWord(workspace.data),
-                  index(rows), index(columns), index(depth)});
-    Values arguments{createRecord(b, words)};
-    bool isShared = lastSharing && (lhs.isInPlace || rhs.isInPlace);
-    if (isShared)
-      for (Value isInPlace : {lhs.isInPlace, rhs.isInPlace})
-        arguments.push_back(Expr(b, isInPlace ? isInPlace : boolean(b, false))
-                                .select(index(++sites), index(0)));
+                  toWord(result.data) + offset,
+                  toWord(workspace.data) + row * packedLine + part * panelBytes,
+                  height.min(index(rows) - row), index(columns), index(depth)});
+    for (auto [place, word] : llvm::enumerate(words))
+      records.write(b, {{part, index(place)}, -1, 1}, word);
+    Values arguments{
+        toPointer(b, toWord(records.data) + part * int64_t(sizeof(Product)))};
+    arguments.append(ownSites);
     // The buffers follow, so that the memory's planner sees them in use.
-    arguments.append(
-        {lhs.data, rhs.data, addend.data, result.data, workspace.data});
-    callRuntime(b, (isShared ? "dot_shared_" : "dot_") + routine, arguments);
+    arguments.append({lhs.data, rhs.data, addend.data, result.data,
+                      workspace.data, records.data});
+    callRuntime(b, (keepsFactors ? "dot_shared_" : "dot_") + routine,
+                arguments);
+  };
+  forEachPoint(shape.drop_back(2), 1, [&](const Point &batch) {
+    createLoop(index(0), parts, 1, [&](Expr part) {
+      markShared(part, 1);
+      multiply(batch.indices.empty() ? index(0) : Expr(b, batch.indices[0]),
+               part);
+    });
   });
 }
 

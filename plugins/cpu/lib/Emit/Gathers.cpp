@@ -223,6 +223,8 @@ void Emitter::emitGather(tile::GatherOp op) {
   if (isVolatile)
     LLVM::FenceOp::create(b, LLVM::AtomicOrdering::seq_cst);
   forEachPoint(getShape(op), lanes, [&](const Point &point) {
+    if (lanes > 1)
+      markShared(point, getShape(op));
     assign(op, point, gatherLanes(op, point));
   });
   if (isVolatile)

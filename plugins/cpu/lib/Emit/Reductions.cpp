@@ -68,6 +68,40 @@ Values Emitter::Elements::computeReduction(tile::ReduceOp op,
   return vectors;
 }
 
+Values Emitter::foldInParts(const Fold &fold) {
+  int64_t most = llvm::divideCeil(fold.maxCount, kElementsInPart);
+  auto vector = dyn_cast<VectorType>(fold.types.front());
+  int64_t lanes = vector ? vector.getNumElements() : 1;
+  auto partials = llvm::map_to_vector(fold.types, [&](Type type) {
+    return View::allocate(
+        b, RankedTensorType::get({most, lanes}, getElementTypeOrSelf(type)));
+  });
+  Expr parts = (fold.count + (kElementsInPart - 1)) / kElementsInPart;
+  createLoop(index(0), parts, 1, [&](Expr part) {
+    markShared(part, 1);
+    Expr start = part * kElementsInPart;
+    auto element = [&](Expr i) { return fold.element(start + i); };
+    Values results = Fold{(fold.count - start).min(kElementsInPart),
+                          kElementsInPart,
+                          fold.step,
+                          fold.longestRun,
+                          fold.types,
+                          element,
+                          fold.combine}
+                         .emit();
+    for (auto [partial, result] : llvm::zip_equal(partials, results))
+      partial.write(b, {{part, index(0)}, 1, lanes}, result);
+  });
+  auto readPartials = [&](Expr part) {
+    return Values(llvm::map_range(partials, [&](const View &partial) {
+      return partial.read(b, {{part, index(0)}, 1, lanes});
+    }));
+  };
+  return Fold{parts,      most,         1,           fold.longestRun,
+              fold.types, readPartials, fold.combine}
+      .emit();
+}
+
 void Emitter::emitReduce(tile::ReduceOp op) {
   Region &combiner = op.getCombiner();
   ArrayRef<int64_t> shape = getShape(op.getInputs().front());
@@ -111,16 +145,21 @@ void Emitter::emitReduce(tile::ReduceOp op) {
                                         : values;
         };
         int64_t width = acrossLanes && inOrder ? 1 : lanes;
-        Values results = Fold{
-            count,
-            shape[axis],
-            acrossLanes ? lanes : 1,
-            getLongestRun(combiner.front()),
-            getTypes(combiner, width),
-            element,
-            [&](ValueRange pairs) {
-              return combine(combiner, pairs, width);
-            }}.emit();
+        auto combinePairs = [&](ValueRange pairs) {
+          return combine(combiner, pairs, width);
+        };
+        Fold fold{count,
+                  shape[axis],
+                  acrossLanes ? lanes : 1,
+                  getLongestRun(combiner.front()),
+                  getTypes(combiner, width),
+                  element,
+                  combinePairs};
+        if (lanes > 1)
+          markShared(point, getShape(op.getResult(0)), shape[axis]);
+        bool isOneLongRow = lanes > 1 && shape[axis] == computeProduct(shape) &&
+                            shape[axis] >= kLeastParts * kElementsInPart;
+        Values results = isOneLongRow ? foldInParts(fold) : fold.emit();
         if (acrossLanes)
           results = reduceLanes(combiner, results, inOrder);
         if (end && adds)

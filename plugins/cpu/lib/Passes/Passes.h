@@ -25,6 +25,10 @@ constexpr llvm::StringLiteral kLastingAttr = "flagtree.lasting";
 /// On a dot: the routine of `Dots/Routines.h` that computes it.
 constexpr llvm::StringLiteral kRoutineAttr = "flagtree.routine";
 
+/// On an `scf.for` whose iterations are independent: how many of them are worth
+/// handing to another thread.
+constexpr llvm::StringLiteral kSharedAttr = "flagtree.shared";
+
 /// On a module of the LLVM dialect: the processor that it is for.
 constexpr llvm::StringLiteral kProcessorAttr = "flagtree.processor";
 

@@ -241,6 +241,19 @@ def SplitFunctions : Pass<"flagtree-cpu-split-functions", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
 
+def ShareLoops : Pass<"flagtree-cpu-share-loops", "::mlir::ModuleOp"> {
+  let summary = "Let threads without a program take parts of long loops";
+  let description = [{
+    ```mlir
+    scf.for %i = ... { ... } {flagtree.shared = 512}
+    ```
+    becomes a function for any range of its iterations, and
+    ```mlir
+    llvm.call @flagtree_share_loop(%function, %context, %iterations, %c512)
+    ```
+  }];
+}
+
 def ConvertToLLVM : Pass<"flagtree-cpu-convert-to-llvm", "::mlir::ModuleOp"> {
   let summary = "Lower to the LLVM dialect; a failed assertion returns its text";
   let description = [{

@@ -51,15 +51,20 @@ void flagtree::cpu::catchFaults() {
 
 std::optional<Fault>
 flagtree::cpu::runCatchingFaults(llvm::function_ref<void()> work) {
-  sigjmp_buf buffer;
+  sigjmp_buf buffer, *const outer = recovery;
   if (sigsetjmp(buffer, /*savemask=*/0)) {
-    recovery = nullptr;
+    recovery = outer;
     return fault;
   }
   recovery = &buffer;
   work();
-  recovery = nullptr;
+  recovery = outer;
   return std::nullopt;
+}
+
+void flagtree::cpu::passOnFault(const Fault &caught) {
+  fault = caught;
+  siglongjmp(*recovery, 1);
 }
 
 void flagtree::cpu::runWithoutCatching(llvm::function_ref<void()> work) {

@@ -24,6 +24,9 @@ void catchFaults();
 /// must hold no lock and own no object.
 std::optional<Fault> runCatchingFaults(llvm::function_ref<void()> work);
 
+/// Ends the work of the innermost `runCatchingFaults` with this fault.
+[[noreturn]] void passOnFault(const Fault &fault);
+
 /// Runs code that is not a kernel's, from within `runCatchingFaults`.
 void runWithoutCatching(llvm::function_ref<void()> work);
 

@@ -1,6 +1,7 @@
 // Hands a grid's programs to threads, in order, as a GPU starts them.
 
 #include "Runtime/Faults.h"
+#include "Runtime/Helpers.h"
 #include "Runtime/Kernel.h"
 #include "Runtime/PackedFactors.h"
 #include "Runtime/Threads.h"
@@ -75,6 +76,8 @@ public:
       if (!hasFailed())
         return true;
     }
+    if (kernel.sharesLoops)
+      helpers.help([&] { return busyThreads > 0 && goesOn(); });
     // Only this thread can hear of an interrupt, so it outlasts the others.
     if (isLauncher())
       watch.await([&] { return busyThreads == 0; });
@@ -95,6 +98,22 @@ public:
     record(cause + " (kernel " + kernel.name + ")");
   }
 
+  /// The programs that are still running divide the helpers among them.
+  int64_t countSharers() const {
+    unsigned idle = helpers.count();
+    return idle ? 1 + llvm::divideCeil(idle, busyThreads.load()) : 1;
+  }
+
+  void shareLoop(LoopFunction loop, const void *context, int64_t iterations,
+                 int64_t least) {
+    int64_t parts = std::min(countSharers(), iterations / least);
+    if (parts <= 1)
+      return loop(context, 0, iterations);
+    if (std::optional<Fault> fault =
+            helpers.run(loop, context, iterations, parts))
+      passOnFault(*fault);
+  }
+
   Observer *const observer;
 
 private:
@@ -107,6 +126,14 @@ private:
     });
     ownScratch = std::move(inUse);
     packFor(launch);
+  }
+
+  unsigned countWantedThreads() const {
+    // Few loops are long enough for more parts.
+    constexpr uint64_t kMostSharers = 16;
+    uint64_t all = countThreads();
+    return std::min(all, std::min(all, count) *
+                             (kernel.sharesLoops ? kMostSharers : 1));
   }
 
   bool isLauncher() const { return std::this_thread::get_id() == launcher; }
@@ -156,7 +183,9 @@ private:
   const uint64_t count;
   /// Waiting programs may take too many threads for each to keep factors.
   const uint64_t launch = kernel.mayWait ? 0 : ++launches;
-  const unsigned threads = std::min<uint64_t>(countThreads(), count);
+  const unsigned threads = countWantedThreads();
+  Helpers helpers{kernel.sharesLoops ? threads : 0,
+                  unsigned(threads - std::min<uint64_t>(threads, count))};
   /// How many programs a thread takes at once.
   uint64_t largestBatch = 1;
   std::atomic<uint64_t> next = 0;
@@ -169,6 +198,13 @@ private:
 };
 
 bool keepRunning() { return running->goesOn(); }
+
+int64_t countSharers() { return running->countSharers(); }
+
+void shareLoop(LoopFunction loop, const void *context, int64_t iterations,
+               int64_t least) {
+  running->shareLoop(loop, context, iterations, least);
+}
 
 void observe(const Observation *observation) {
   running->observer->observe(*observation);

@@ -29,6 +29,8 @@ static void *findSymbol(llvm::StringRef name) {
       .Case("write_window", reinterpret_cast<void *>(writeWindow))
       .Case("transpose", reinterpret_cast<void *>(transpose))
       .Case("forget_packed", reinterpret_cast<void *>(forgetPacked))
+      .Case("share_loop", reinterpret_cast<void *>(shareLoop))
+      .Case("count_sharers", reinterpret_cast<void *>(countSharers))
       .Case("print", reinterpret_cast<void *>(print))
       .Case("observe", reinterpret_cast<void *>(observe))
       .Case("clock", reinterpret_cast<void *>(readClock))
@@ -50,12 +52,13 @@ struct Resolver : llvm::LegacyJITSymbolResolver {
     if (!address)
       return nullptr;
     foundWaiting |= address == reinterpret_cast<void *>(keepWaiting);
+    foundSharing |= address == reinterpret_cast<void *>(shareLoop);
     foundObserving |= address == reinterpret_cast<void *>(observe);
     return {llvm::pointerToJITTargetAddress(address),
             llvm::JITSymbolFlags::Exported};
   }
 
-  bool foundWaiting = false, foundObserving = false;
+  bool foundWaiting = false, foundSharing = false, foundObserving = false;
 };
 } // namespace
 
@@ -82,6 +85,8 @@ Kernel::Kernel(std::string name, llvm::StringRef object, int64_t scratchBytes)
   if (!function)
     throw fail("it has no entry point");
   mayWait = resolver.foundWaiting;
+  // Threads without a program may be needed for those that wait.
+  sharesLoops = resolver.foundSharing && !mayWait;
   isObserved = resolver.foundObserving;
   debugInfo.emplace(**file, *loaded);
   catchFaults();

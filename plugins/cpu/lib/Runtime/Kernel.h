@@ -43,7 +43,7 @@ private:
   llvm::SectionMemoryManager memory{nullptr, /*ReserveAlloc=*/true};
   std::optional<DebugInfo> debugInfo;
   KernelFunction function;
-  bool mayWait, isObserved;
+  bool mayWait, sharesLoops, isObserved;
 };
 
 } // namespace flagtree::cpu

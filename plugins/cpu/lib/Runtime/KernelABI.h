@@ -52,6 +52,16 @@ constexpr int64_t kWorkBetweenChecks = 1 << 20;
 /// `rounds`. False if the launch has failed, and the program is to end.
 bool keepWaiting(uint64_t rounds);
 
+/// Runs the iterations from `first` up to `end` of a loop, counted from 0.
+using LoopFunction = void (*)(const void *context, int64_t first, int64_t end);
+
+/// Runs a loop whose iterations are independent. Idle threads take parts of it,
+/// each of at least `least` iterations.
+void shareLoop(LoopFunction loop, const void *context, int64_t iterations,
+               int64_t least);
+/// How many threads would share a loop now, this one included.
+int64_t countSharers();
+
 /// A factor of a dot. One of its strides is 1. They count elements.
 struct Factor {
   const char *data;

@@ -78,6 +78,7 @@ class CpuBackend(TileBackend):
             "flagtree-cpu-expand-math",
             "cse",
             "flagtree-cpu-split-functions",
+            "flagtree-cpu-share-loops",
             f"flagtree-cpu-convert-to-llvm{{processor={isa.processor}}}",
             "flagtree-cpu-add-line-tables",
         ]

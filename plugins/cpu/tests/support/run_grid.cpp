@@ -27,9 +27,9 @@ void flagtree_write_window(const WindowRecord *window, void *tile,
                            int64_t skip) {
   writeWindow(window, tile, skip);
 }
-void flagtree_transpose(const void *from, void *to, int64_t rows,
-                        int64_t columns, int64_t bytes) {
-  transpose(from, to, rows, columns, bytes);
+void flagtree_share_loop(LoopFunction loop, const void *context,
+                         int64_t iterations, int64_t) {
+  loop(context, 0, iterations);
 }
 bool flagtree_keep_running() { return true; }
 void flagtree_memmove(void *to, const void *from, size_t bytes) {
