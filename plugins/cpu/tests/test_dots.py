@@ -79,7 +79,7 @@ def test_products(name, kind, shape):
     check_products(kernel[(1, 1, 1)], DTYPES[kind], shape)
     if shape == (32, 128, 64):
         own = [each for each in chosen.dots if each.endswith(f"_{kind}")]
-        assert not own or f"@flagtree_dot_shared_{own[0]}(" in kernel.asm["llir"]
+        assert not own or f"@flagtree_dot_keeping_{own[0]}(" in kernel.asm["llir"]
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])

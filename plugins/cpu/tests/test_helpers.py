@@ -122,3 +122,21 @@ def test_a_fault_in_any_part_ends_the_launch(page):
             double[(1,)](x)
     double[(1,)](ones := torch.ones(1 << 20))
     assert torch.equal(ones, torch.full_like(ones, 2))
+
+
+@triton.jit
+def long_formula(x_ptr):
+    i = tl.arange(0, 65536)
+    x = tl.load(x_ptr + i)
+    total = x
+    for k in tl.static_range(1, 81):
+        total += tl.sin(x * k) + tl.cos(x * k)
+    tl.store(x_ptr + i, total)
+
+
+def test_a_loop_whose_body_is_split_into_functions():
+    x = torch.rand(65536)
+    angles = (x * torch.arange(1, 81)[:, None]).double()
+    expected = x + (angles.sin() + angles.cos()).sum(0)
+    long_formula[(1,)](x)
+    torch.testing.assert_close(x.double(), expected, atol=1e-3, rtol=0)

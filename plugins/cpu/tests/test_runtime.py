@@ -79,8 +79,10 @@ def test_tiles_past_the_limit_are_refused():
 
 def test_code_size_does_not_grow_with_the_block():
     x = torch.zeros(8)
-    small, large = (len(copy[(1,)](x, x, 8, block).asm["obj"]) for block in (1024, 1 << 20))
-    assert large < 1.1 * small
+    blocks = 1024, 1 << 15, 1 << 16, 1 << 20
+    sizes = [len(copy[(1,)](x, x, 8, block).asm["obj"]) for block in blocks]
+    # From the third on, the loop is a function that other threads can call.
+    assert sizes[1] < 1.1 * sizes[0] and sizes[3] < 1.1 * sizes[2] < 1.3 * sizes[0]
 
 
 MEET = """

@@ -29,7 +29,7 @@
 
 #define FLAGTREE_DECLARE_DOT(NAME, ...)                                        \
   extern "C" void flagtree_dot_##NAME(const flagtree::cpu::Product *product);  \
-  extern "C" void flagtree_dot_shared_##NAME(                                  \
+  extern "C" void flagtree_dot_keeping_##NAME(                                 \
       const flagtree::cpu::Product *product, int64_t lhsSite,                  \
       int64_t rhsSite);
 FLAGTREE_X86_DOTS(FLAGTREE_DECLARE_DOT)
@@ -38,12 +38,12 @@ FLAGTREE_ARM_DOTS(FLAGTREE_DECLARE_DOT)
 
 // Defines both forms of a routine, from a function of a product and its sites.
 #define FLAGTREE_DEFINE_DOT(NAME, ...)                                         \
-  void flagtree_dot_shared_##NAME(const Product *product, int64_t lhsSite,     \
-                                  int64_t rhsSite) {                           \
+  void flagtree_dot_keeping_##NAME(const Product *product, int64_t lhsSite,    \
+                                   int64_t rhsSite) {                          \
     __VA_ARGS__(*product, {lhsSite, rhsSite});                                 \
   }                                                                            \
   void flagtree_dot_##NAME(const Product *product) {                           \
-    flagtree_dot_shared_##NAME(product, 0, 0);                                 \
+    flagtree_dot_keeping_##NAME(product, 0, 0);                                \
   }
 
 #endif // FLAGTREE_CPU_DOTS_ROUTINES_H

@@ -2,7 +2,6 @@
 #include "Runtime/KernelABI.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 using namespace mlir;
 
@@ -33,7 +32,7 @@ LogicalResult Emitter::emitKernel(Block &body, ValueRange arguments) {
   firstProgramId = body.getArguments().take_back(tile::kGridRank)[0];
   entry = b.getBlock();
   workLeft = createVariable(kWorkBetweenChecks);
-  lastSharing = findLastSharing(body);
+  lastKeeping = findLastKeeping(body);
   emitBlock(body);
   return failure(isRefused);
 }
@@ -110,67 +109,8 @@ void Emitter::emit(Operation *op) {
           else
             scalars.map(result, ub::PoisonOp::create(b, result.getType()));
       });
-  if (op == lastSharing)
-    lastSharing = nullptr;
-}
-
-void Emitter::forEachPoint(ArrayRef<int64_t> shape, int64_t lanes,
-                           function_ref<void(const Point &)> visit,
-                           ArrayRef<Expr> lower, ArrayRef<Expr> upper) {
-  Extents steps(shape.size(), 1);
-  if (int dim = getLaneDim(shape); dim >= 0)
-    steps[dim] = chooseLanes(shape[dim], lanes);
-  createLoopNest(
-      steps,
-      [&](size_t dim) {
-        return std::pair{lower.empty() ? index(0) : lower[dim],
-                         upper.empty() ? index(shape[dim]) : upper[dim]};
-      },
-      [&](const Values &indices) { visit({indices, steps}); });
-}
-
-void Emitter::forEachVector(ArrayRef<int64_t> shape,
-                            function_ref<void(const Point &)> visit,
-                            ArrayRef<Expr> lower, ArrayRef<Expr> upper) {
-  constexpr int64_t kLongestRow = 64, kMostElements = 1024;
-  int dim = getLaneDim(shape);
-  int64_t lanes = dim < 0 ? 1 : chooseLanes(shape[dim], machine.loopLanes());
-  int64_t elements = computeProduct(shape);
-  if (dim < 1 || shape[dim] > kLongestRow || elements > kMostElements ||
-      elements / shape[dim] <= shape[dim] / lanes)
-    return forEachPoint(
-        shape, lanes,
-        [&](const Point &point) {
-          markShared(point, shape);
-          visit(point);
-        },
-        lower, upper);
-  createLoop(lower.empty() ? index(0) : lower[dim],
-             upper.empty() ? index(shape[dim]) : upper[dim], lanes,
-             [&](Expr column) {
-               createLoopNest(
-                   Extents(dim, 1),
-                   [&](size_t outer) {
-                     return std::pair{lower.empty() ? index(0) : lower[outer],
-                                      upper.empty() ? index(shape[outer])
-                                                    : upper[outer]};
-                   },
-                   [&](Values indices) {
-                     indices.push_back(column);
-                     indices.resize(shape.size(), index(0));
-                     visit({indices, dim, lanes});
-                   });
-             });
-}
-
-void Emitter::forEachBox(ArrayRef<int64_t> shape,
-                         function_ref<void(const Point &)> visit) {
-  if (!machine.hasShortRows(shape) || !llvm::all_of(shape, llvm::isPowerOf2_64))
-    return forEachVector(shape, visit);
-  // A sort has a dimension for each bit, and so deep a nest compiles slowly.
-  Extents box = chooseBox(shape, machine.loopLanes());
-  createLoop(index(0), index(computeProduct(shape)), computeProduct(box),
-             [&](Expr flat) { visit({splitPosition(flat, shape, box), box}); });
+  if (op == lastKeeping)
+    lastKeeping = nullptr;
 }
 
 View Emitter::define(Value tile) {

@@ -101,6 +101,15 @@ private:
   void emitPrint(tile::PrintOp op);
   void emitObserve(tile::ObserveOp op);
   Expr index(int64_t number) { return i64(b, number); }
+  /// Creates the buffer of `tile`, unless it has a destination.
+  View define(mlir::Value tile);
+  /// Sets one point of `result`, which `define` prepared if it is a tile.
+  void assign(mlir::Value result, const Point &point, mlir::Value value);
+  void fill(const View &view, mlir::Value tile);
+  /// The buffer of `tile` if it is all there, or else a copy.
+  View materialize(mlir::Value tile);
+
+  // Loops.cpp
   /// Visits a tile, at most `lanes` elements at a time.
   void forEachPoint(llvm::ArrayRef<int64_t> shape, int64_t lanes,
                     llvm::function_ref<void(const Point &)> visit,
@@ -115,13 +124,6 @@ private:
   /// Visits a whole tile with a loop's lanes, which may span short rows.
   void forEachBox(llvm::ArrayRef<int64_t> shape,
                   llvm::function_ref<void(const Point &)> visit);
-  /// Creates the buffer of `tile`, unless it has a destination.
-  View define(mlir::Value tile);
-  /// Sets one point of `result`, which `define` prepared if it is a tile.
-  void assign(mlir::Value result, const Point &point, mlir::Value value);
-  void fill(const View &view, mlir::Value tile);
-  /// The buffer of `tile` if it is all there, or else a copy.
-  View materialize(mlir::Value tile);
 
   // Elements.cpp
   Values applyElementwise(mlir::Operation *op, Values operands);
@@ -151,11 +153,11 @@ private:
   /// One copy in a `tile.buffer`.
   View getCopy(mlir::Value buffer, mlir::Value copy);
 
-  // Windows.cpp
-  void emitLoad(tile::LoadOp op);
-  void emitStore(tile::StoreOp op);
+  // Window.h, Loads.cpp and Stores.cpp
   template <typename Op> Window getWindow(Op op, mlir::Value tile);
+  void emitLoad(tile::LoadOp op);
   void emitProtect(tile::ProtectOp op);
+  void emitStore(tile::StoreOp op);
 
   // Transposes.cpp
   void emitTranspose(mlir::linalg::TransposeOp op);
@@ -201,10 +203,11 @@ private:
   // Factors.cpp
   void callDot(mlir::Operation *op, llvm::StringRef routine);
   StridedMatrix getFactor(mlir::Value tile);
-  /// The value of `lastSharing` as the kernel starts.
-  static mlir::Operation *findLastSharing(mlir::Block &body);
-  /// Drops what dots have packed if `op` may change any memory, or show
-  /// changes.
+  /// The last dot that may keep a packed factor, or the outermost loop around
+  /// it. Later writes need not drop any.
+  static mlir::Operation *findLastKeeping(mlir::Block &body);
+  /// Drops all packed factors if `op` synchronises, or writes to unknown
+  /// places.
   void forgetPackedAt(mlir::Operation *op);
 
   // Lookahead.cpp
@@ -229,9 +232,8 @@ private:
   llvm::DenseMap<mlir::Value, View> destinations;
   /// Where the runtime's dots find a tile that is not simply in its buffer.
   llvm::DenseMap<mlir::Value, StridedMatrix> factors;
-  /// The last dot that reads a factor in place, or the outermost loop around
-  /// it. Null once that has been emitted.
-  mlir::Operation *lastSharing = nullptr;
+  /// From `findLastKeeping`, until that has been emitted.
+  mlir::Operation *lastKeeping = nullptr;
   /// How many `Sites` the dots have taken.
   int64_t sites = 0;
   /// The `WindowRecord` of each load, and the iterations of each waiting loop.
@@ -245,12 +247,11 @@ private:
   mlir::Value workLeft;
 };
 
-// Sharing.cpp
 /// The work that is worth handing to another thread, and how many times that a
 /// loop must have to be shared.
 constexpr int64_t kElementsInPart = 16384, kLeastParts = 4;
-/// Marks the loop of `index`. Its body may have no buffer, variable or
-/// assertion of its own.
+/// Marks the loop of `index`. Its body may have no buffer or variable of its
+/// own.
 void markShared(mlir::Value index, int64_t leastIterations);
 /// The same for the outermost loop around `point`, if the tile of `shape` is
 /// large. Each of its elements costs as much as `weight` plain ones.

@@ -46,7 +46,7 @@ static bool isLoadedInPlace(Value factor) {
          isReadAsFactor(factor);
 }
 
-Operation *Emitter::findLastSharing(Block &body) {
+Operation *Emitter::findLastKeeping(Block &body) {
   Operation *last = nullptr;
   body.walk([&](Operation *op) {
     if (op->hasAttr(kRoutineAttr) &&
@@ -61,7 +61,7 @@ Operation *Emitter::findLastSharing(Block &body) {
 
 void Emitter::forgetPackedAt(Operation *op) {
   // A `tile.store` names its own window.
-  if (lastSharing && !isa<tile::StoreOp>(op) &&
+  if (lastKeeping && !isa<tile::StoreOp>(op) &&
       (isWrite(op) || isSynchronizing(op)))
     callRuntime(b, "forget_packed", toPointer(b, index(0)));
 }
@@ -117,7 +117,7 @@ void Emitter::callDot(Operation *op, StringRef routine) {
     parts = (height + (rows - 1)) / height;
   }
   // Another thread would not hear of this one's writes, so it keeps no factors.
-  bool keepsFactors = lastSharing && (lhs.isInPlace || rhs.isInPlace);
+  bool keepsFactors = lastKeeping && (lhs.isInPlace || rhs.isInPlace);
   Values ownSites;
   if (keepsFactors)
     for (Value isInPlace : {lhs.isInPlace, rhs.isInPlace})
@@ -152,7 +152,7 @@ void Emitter::callDot(Operation *op, StringRef routine) {
     // The buffers follow, so that the memory's planner sees them in use.
     arguments.append({lhs.data, rhs.data, addend.data, result.data,
                       workspace.data, records.data});
-    callRuntime(b, (keepsFactors ? "dot_shared_" : "dot_") + routine,
+    callRuntime(b, (keepsFactors ? "dot_keeping_" : "dot_") + routine,
                 arguments);
   };
   forEachPoint(shape.drop_back(2), 1, [&](const Point &batch) {

@@ -42,6 +42,9 @@ static LLVM::LLVMFuncOp outline(scf::ForOp loop, Type record,
 
 static void share(Builder &b, SymbolTable &symbols, scf::ForOp loop,
                   int64_t least) {
+  // Both may end the program, which only its own thread can do.
+  if (holdsAny(loop, llvm::IsaPred<func::CallOp, cf::AssertOp>))
+    return;
   SetVector<Value> used;
   used.insert_range(Values{loop.getLowerBound(), loop.getStep()});
   getUsedValuesDefinedAbove(loop.getRegion(), used);

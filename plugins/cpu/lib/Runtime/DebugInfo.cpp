@@ -1,5 +1,5 @@
 #include "Runtime/DebugInfo.h"
-#include "Runtime/KernelABI.h"
+#include "Runtime/Extent.h"
 
 #include "llvm/DebugInfo/DWARF/DWARFContext.h"
 #include "llvm/ExecutionEngine/JITEventListener.h"
@@ -53,19 +53,6 @@ DebugInfo::findSection(uintptr_t address) const {
   return std::nullopt;
 }
 
-static bool spans(const WindowRecord &window, uintptr_t address) {
-  uint64_t first = window.base, bytes = window.elementBytes;
-  for (auto [size, stride, lower, upper] :
-       ArrayRef(window.dimensions(), window.rank)) {
-    if (lower >= upper)
-      return false;
-    uint64_t step = uint64_t(stride) * window.elementBytes;
-    first += step * (stride < 0 ? upper - 1 : lower);
-    bytes += (stride < 0 ? -step : step) * (upper - 1 - lower);
-  }
-  return address - first < bytes;
-}
-
 std::string DebugInfo::findPlace(const Fault &fault,
                                  ArrayRef<char> scratch) const {
   // A buffer that begins with the address of a constant is a window's record.
@@ -75,7 +62,8 @@ std::string DebugInfo::findPlace(const Fault &fault,
         *reinterpret_cast<const WindowRecord *>(scratch.data());
     size_t room = scratch.size() - sizeof(window);
     if (uint64_t(window.rank) <= room / sizeof(WindowRecord::Dimension) &&
-        findSection(uintptr_t(window.place)) && spans(window, fault.address))
+        findSection(uintptr_t(window.place)) &&
+        Extent::of(window).contains(fault.address))
       return window.place;
   }
   auto dwarf = DWARFContext::create(*located.getBinary());

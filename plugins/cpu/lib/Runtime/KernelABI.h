@@ -40,6 +40,7 @@ void readWindow(const WindowRecord *window, void *tile, int64_t skip);
 void writeWindow(const WindowRecord *window, void *tile, int64_t skip);
 
 /// Both tiles are dense. `rows` and `columns` are those of the result.
+/// Only kernels from earlier releases call this.
 void transpose(const void *from, void *to, int64_t rows, int64_t columns,
                int64_t elementBytes);
 

@@ -1,4 +1,5 @@
 #include "Runtime/PackedFactors.h"
+#include "Runtime/Extent.h"
 
 #include <algorithm>
 #include <array>
@@ -8,18 +9,6 @@
 using namespace flagtree::cpu;
 
 namespace {
-/// The bytes from `begin` up to `end`.
-struct Extent {
-  uint64_t begin = UINT64_MAX, end = 0;
-
-  /// Widens it by the indices from `lower` up to `upper` along one dimension.
-  void stretch(int64_t lower, int64_t upper, uint64_t strideBytes) {
-    int64_t first = lower * strideBytes, last = (upper - 1) * strideBytes;
-    begin += std::min(first, last);
-    end += std::max(first, last);
-  }
-};
-
 /// What one shelf holds, and the least that repays the search for it.
 constexpr int64_t kCapacity = 2 << 20, kLeastBytes = 4096;
 
@@ -28,12 +17,12 @@ class Shelf {
 public:
   Packed find(int64_t site, const Factor &factor, Extent extent,
               int64_t bytes) {
-    // The lines of a factor that was kept come from further away than those
-    // that were just packed, so only a third use repays keeping it. Until
-    // factors recur that often, only their keys are entered.
     Key key{site, factor.data, factor.rowStride, factor.columnStride};
     Entry *entry = &probe(key);
     bool isKnown = entry->filling == filling;
+    // A kept factor comes from a slower cache than one that was just packed, so
+    // keeping pays only with over two reuses for each new factor. Until then,
+    // only keys are entered. The limit lets a change of pattern show soon.
     credit = std::clamp(credit + (isKnown ? 1 : -2) * bytes, {}, 4 * kCapacity);
     if (isKnown && entry->data)
       return {entry->data, true};
@@ -55,7 +44,7 @@ public:
   }
 
   void forget(Extent written) {
-    if (written.begin < sources.end && sources.begin < written.end)
+    if (written.overlaps(sources))
       clear();
   }
 
@@ -116,17 +105,7 @@ Packed flagtree::cpu::findPacked(int64_t site, const Factor &factor,
 }
 
 void flagtree::cpu::forgetPacked(const WindowRecord *written) {
-  Extent extent{0, UINT64_MAX};
-  if (written) {
-    extent = {written->base, written->base + written->elementBytes};
-    for (int64_t i = 0; i < written->rank; ++i) {
-      const WindowRecord::Dimension &dim = written->dimensions()[i];
-      if (dim.lower >= dim.upper)
-        return;
-      extent.stretch(dim.lower, dim.upper,
-                     uint64_t(dim.stride) * written->elementBytes);
-    }
-  }
+  Extent extent = written ? Extent::of(*written) : Extent{0, UINT64_MAX};
   for (std::unique_ptr<Shelf> &shelf : shelves)
     if (shelf)
       shelf->forget(extent);

@@ -13,8 +13,8 @@ using namespace flagtree::cpu;
 void *flagtree::cpu::findDot(llvm::StringRef name) {
 #define FLAGTREE_CASE(NAME, ...)                                               \
   .Case(#NAME, reinterpret_cast<void *>(flagtree_dot_##NAME))                  \
-      .Case("shared_" #NAME,                                                   \
-            reinterpret_cast<void *>(flagtree_dot_shared_##NAME))
+      .Case("keeping_" #NAME,                                                  \
+            reinterpret_cast<void *>(flagtree_dot_keeping_##NAME))
   return llvm::StringSwitch<void *>(name)
 #if defined(__x86_64__)
       FLAGTREE_X86_DOTS(FLAGTREE_CASE)

@@ -91,6 +91,6 @@ static void check(const char *name, Dot dot, const char *type, int m, int n,
 
 #define CHECK(NAME, ...)                                                       \
   if constexpr (std::string_view(#NAME).substr(0, 3) != "avx")                 \
-    check(#NAME, flagtree_dot_shared_##NAME, __VA_ARGS__);
+    check(#NAME, flagtree_dot_keeping_##NAME, __VA_ARGS__);
 
 int main() { ROUTINES(CHECK) }

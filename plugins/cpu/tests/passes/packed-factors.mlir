@@ -4,7 +4,7 @@
 // CHECK-LABEL: @flagtree_kernel
 // CHECK: llvm.call @flagtree_forget_packed
 // CHECK-NEXT: llvm.fence
-// CHECK: llvm.call @flagtree_dot_shared_avx2_f32
+// CHECK: llvm.call @flagtree_dot_keeping_avx2_f32
 // CHECK-NOT: flagtree_forget_packed
 func.func @square(%in: i64, %out: i64, %g0: i32, %g1: i32, %g2: i32, %x: i32, %y: i32, %z: i32) {
   %true = arith.constant true
