@@ -203,6 +203,9 @@ int64_t countSharers() { return running->countSharers(); }
 
 void shareLoop(LoopFunction loop, const void *context, int64_t iterations,
                int64_t least) {
+  // A huge block over a short row comes here often.
+  if (iterations < 2 * least)
+    return loop(context, 0, iterations);
   running->shareLoop(loop, context, iterations, least);
 }
 
