@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import flagtree
 from flagtree.conformance.guard_pages import guarded
-from flagtree_cpu import instruction_sets
+from flagtree_cpu import _native
 from programs import ADD_KERNEL, EXAMPLES, WITHOUT_TORCH, run, run_source
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86's instruction sets")
@@ -213,7 +213,7 @@ def test_each_instruction_set_has_its_own_cache_entry():
 
 
 @on_x86
-@pytest.mark.skipif(instruction_sets.host().vector_bytes == 64, reason="this processor has AVX-512")
+@pytest.mark.skipif("avx512f" in _native.host_features(), reason="this processor has AVX-512")
 def test_code_for_a_better_processor_is_never_run():
     with pytest.raises(flagtree.BackendError, match="avx512, which this processor lacks"):
         compile_copy("cpu:avx512")[(1, 1, 1)]
