@@ -61,10 +61,14 @@ private:
     keptLhs = findPacked(sites.lhs, product.lhs, product.rows, product.depth,
                          kBytes, product.rows * rowBytes);
     char *copy = keptLhs.data ? keptLhs.data : product.workspace;
+    if (isContiguous) {
+      if (!keptLhs.isFilled)
+        copyRows(rows, copy);
+      return {copy, rowBytes, kWordBytes};
+    }
     if (!keptLhs.isFilled)
-      isContiguous ? copyRows(rows, copy) : packRows(rows, copy);
-    return isContiguous ? Lines{copy, rowBytes, kWordBytes}
-                        : Lines{copy, kWordBytes, product.rows * kWordBytes};
+      packRows(rows, copy);
+    return {copy, kWordBytes, product.rows * kWordBytes};
   }
 
   void packRows(Lines rows, char *copy) const {

@@ -111,6 +111,7 @@ template <typename Format, int kLanes> struct Packer {
   static void transpose(const Lines &from, int64_t steps, char *panel,
                         int64_t stepBytes) {
     auto lanes = std::make_index_sequence<kLanes>();
+    // Passing it by value would go through the stack, and stall there.
     const Lines lines = from;
     for (int64_t step = 0; step < steps; step += kSpan) {
       if (lines.advance && step * kWordBytes % kLineBytes == 0)

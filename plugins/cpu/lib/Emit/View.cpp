@@ -105,8 +105,7 @@ void prefetch(Builder &b, Value pointer, Value distance, int64_t bytes,
     Value ahead =
         LLVM::GEPOp::create(b, pointer.getType(), b.getI8Type(), pointer,
                             ValueRange(Value(Expr(b, distance) + line)));
-    LLVM::Prefetch::create(b, ahead, isWrite, /*hint=*/3,
-                           /*cache=*/1);
+    LLVM::Prefetch::create(b, ahead, isWrite, /*hint=*/3, /*cache=*/1);
   }
 }
 

@@ -34,6 +34,8 @@ struct Emitter::Window {
     return isWhole;
   }
 
+  /// Not for a single row, whose bounds `record` would then leave out. Its
+  /// stride is 0.
   Window transposeMatrix() const {
     return {type.clone({type.getDimSize(1), type.getDimSize(0)}),
             base,

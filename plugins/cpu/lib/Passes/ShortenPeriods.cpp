@@ -5,7 +5,6 @@
 #include "flagtree/Support/Rewriting.h"
 #include "flagtree/Support/Types.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
