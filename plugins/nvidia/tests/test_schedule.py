@@ -82,6 +82,24 @@ for obstacle in ("barrier", "assembly", "store"):
         assert "schedule" in declined and not {"schedule", "persistent"} & set(done)
 
 
+def test_shallow_dots_on_gathered_rows_keep_tritons_pipeline(calls):
+    program = """
+@triton.jit
+def gathered(x, out, n, table, DEPTH: tl.constexpr):
+    rows, total = tl.arange(0, 128), tl.zeros((128, 128), tl.float32)
+    chosen = tl.load(table + rows)
+    for start in range(0, n, DEPTH):
+        columns = start + tl.arange(0, DEPTH)[None, :]
+        left = tl.load(x + chosen[:, None] * n + columns)
+        total = tl.dot(left, tl.load(x + rows[:, None] * n + columns).T, total)
+    tl.store(out + rows[:, None] * 128 + rows[None, :], total)
+
+for depth in (32, 64):
+    topics(gathered.warmup(*arguments, Tensor(64, tl.int32), depth, grid=(1,)))
+"""
+    assert ["schedule" in each for each in calls(TOPICS + SQUARE + program)] == [False, True]
+
+
 def test_a_store_by_tma_is_ordered_after_the_threads_own(calls):
     program = """
 for then in (None, "overwrite"):

@@ -127,3 +127,28 @@ def test_negative_dividends_keep_accesses_narrow(calls):
         report("ld.global.v4" in kernel.asm["ptx"])
     """
     assert calls(program)[1::2] == [True, False, True]
+
+
+def test_the_first_launch_decides_whether_a_loop_is_long(calls):
+    program = """
+@triton.jit
+def add_up(x, out, n):
+    total = tl.zeros((1024,), tl.float32)
+    for start in range(0, n, 1024):
+        total += tl.load(x + start + tl.arange(0, 1024))
+    tl.store(out, tl.sum(total))
+
+for sizes in [(2048, 65536), (65536, 2048)]:
+    kernel = triton.jit(add_up.fn)
+    binaries = [kernel[(1,)](Tensor(8192), Tensor(16384), n).asm["ptx"] for n in sizes]
+    report(["vote.sync" in each for each in binaries])
+"""
+    applies = triton_compat.release() >= (3, 6)
+    seen = [each for each in calls(program) if isinstance(each, list)]
+    assert seen == [[False, False], [applies, applies]]
+
+
+def test_sizes_stay_out_of_the_key_of_a_kernel_without_loops(calls):
+    program = ROWS.format(options="") + "launch(1008)\nrows = triton.jit(rows.fn)\nlaunch(16)"
+    first, second = list_kernels(calls(program))
+    assert first == second

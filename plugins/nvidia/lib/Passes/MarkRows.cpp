@@ -14,7 +14,8 @@ namespace flagtree::nvidia {
 #include "Passes.h.inc"
 
 /// A longer row takes too many registers and too much shared memory to shift.
-static constexpr int64_t kMostElements = 16 << 10;
+/// In a loop, that costs more, as the next iteration's loads wait for it.
+static constexpr int64_t kMostElements = 16 << 10, kMostInLoop = 4 << 10;
 static constexpr int64_t kVectorElements = kWidest / kRowElementBytes;
 
 static int64_t countElements(Operation *access) {
@@ -55,7 +56,7 @@ struct MarkRows : impl::MarkRowsBase<MarkRows> {
   }
 
   /// Returns the access's guard, or null.
-  Value examine(Operation *access, LaunchPlan &plan, int64_t least) {
+  Value examine(Operation *access, LaunchPlan &plan, bool isBusy) {
     auto decline = [&](const Twine &why, const Twine &advice = "") {
       remarkDeclined(access->getLoc(), "realign", why, advice);
       return Value();
@@ -65,10 +66,16 @@ struct MarkRows : impl::MarkRowsBase<MarkRows> {
     if (!row)
       return decline("this is not one row of 16-bit elements with a mask on "
                      "its end, so the kernel's other rows stay scalar too");
-    if (countElements(access) < least || countElements(access) > kMostElements)
+    bool isInLoop = weighs && access->getParentOfType<LoopLikeOpInterface>();
+    if (isInLoop && isBusy)
+      return decline("the loop is bound by its arithmetic, which shifting the "
+                     "row would add to");
+    int64_t least = (isBusy ? 2 : 1) * threads * kVectorElements,
+            most = isInLoop ? kMostInLoop : kMostElements;
+    if (countElements(access) < least || countElements(access) > most)
       return decline("the tile is too short or too long",
-                     "use a block of " + Twine(least) + " to " +
-                         Twine(kMostElements) + " elements");
+                     "use a block of " + Twine(least) + " to " + Twine(most) +
+                         " elements");
     if (row->guard.getConstant().value_or(0) == 0 &&
         !(checksLaunch && plan.canBound(row->guard)))
       return decline("the launcher cannot check that no offset overflows",
@@ -83,9 +90,9 @@ struct MarkRows : impl::MarkRowsBase<MarkRows> {
     LaunchPlan plan(kernel);
     SetVector<Value> guards;
     // Shifting takes instructions too, which such a kernel is short of.
-    int64_t vectors = weighs && computesFunctions(kernel) ? 2 : 1;
+    bool isBusy = weighs && computesFunctions(kernel);
     for (Operation *access : findNarrow(kernel, alignment)) {
-      Value guard = examine(access, plan, vectors * threads * kVectorElements);
+      Value guard = examine(access, plan, isBusy);
       if (!guard)
         return false;
       guards.insert(guard);

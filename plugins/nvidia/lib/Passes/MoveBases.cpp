@@ -53,6 +53,9 @@ struct MoveBases : impl::MoveBasesBase<MoveBases> {
           tt::AddPtrOp::create(b, tt::SplatOp::create(b, base.getType(), moved),
                                line->second));
       recordRewrite(kernel, "bases");
+      remarkDone(
+          access->getLoc(), "bases",
+          "a thread's elements lie at constant offsets from one address");
     });
     eraseDeadCode(kernel);
   }

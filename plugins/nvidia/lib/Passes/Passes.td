@@ -211,13 +211,17 @@ def SinkReductions : NvidiaPass<"sink-reductions"> {
 def StreamLoads : NvidiaPass<"stream-loads"> {
   let summary = "Keep more loads in flight in loops without a dot";
   let description = [{
-    An unrolled copy of the loop runs several iterations at a time, and issues
-    all their loads first. It runs for as long as no load would move above a
-    store to the same addresses. The original loop runs the remaining
-    iterations.
+    A long loop gets a faster copy, which runs for as long as no load would move
+    above a store to the same addresses. The original loop runs the remaining
+    iterations. What the copy does depends on the registers that it needs:
 
-    One thread also prefetches later contiguous tiles into the L2 cache, even
-    where there are too few registers to unroll the loop.
+    - It runs several iterations at a time, and issues all their loads first.
+      The fact `stream_registers` then gives the limit for ptxas.
+    - If those would not fit, and the loop also stores, Triton's pipeliner
+      copies its tiles to shared memory.
+
+    One thread also prefetches later contiguous tiles into the L2 cache, in an
+    unrolled copy or in a loop without stores.
 
     Before:
 
@@ -228,8 +232,9 @@ def StreamLoads : NvidiaPass<"stream-loads"> {
 
     After:
 
+        %end = scf.while ... // Where two no longer remain, or overlap.
         %rest = scf.while (%i = %zero) {
-          scf.condition(%two_remain_and_do_not_overlap) %i
+          scf.condition(%i_is_not_end) %i
         } do {
           tt.elementwise_inline_asm "cp.async.bulk.prefetch.L2 ..."
           %x0 = tt.load %p0
@@ -240,8 +245,10 @@ def StreamLoads : NvidiaPass<"stream-loads"> {
         scf.for %i = %rest to %n step %step { ... }
   }];
   let options = [Threads,
-                 Option<"registers", "registers", "int64_t", "32",
-                        "How many of a thread's registers may hold loads in flight">,
+                 ListOption<"sizes", "sizes", "int64_t",
+                            "A typical value of each argument; -1 if unknown">,
+                 Option<"leastTrips", "least-trips", "int64_t", "7",
+                        "The trip count from which a loop is long">,
                  Option<"mostIterations", "most-iterations", "int64_t", "4",
                         "The greatest unroll factor">,
                  Option<"prefetchBytes", "prefetch-bytes", "int64_t", "32768",
@@ -507,7 +514,8 @@ def PrepareSchedule : NvidiaPass<"prepare-schedule"> {
     Early returns become `scf.if`, and a loop-carried tile of pointers becomes a
     loop-carried scalar. Each load in a loop gets `flagtree.vector`: its
     contiguous dimension, and how many elements can be copied at once. The fact
-    `schedulable` tells the later passes of the schedule to run.
+    `schedulable` tells the later passes of the schedule to run. It is left out
+    if a loop loads a large tile without consecutive elements.
 
     Before:
 

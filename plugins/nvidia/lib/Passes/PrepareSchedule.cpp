@@ -77,6 +77,27 @@ static bool isCandidate(Operation *op) {
          });
 }
 
+/// A large tile without consecutive elements takes an instruction for each, and
+/// all warps together issue those sooner than a producer does.
+static bool isScattered(tt::LoadOp load, const Alignment &alignment) {
+  constexpr int64_t kLeastElements = 1024;
+  return isCandidate(load->getParentOp()) &&
+         ShapedType::getNumElements(getShape(load)) >= kLeastElements &&
+         llvm::all_of(alignment.get(load.getPtr()), [](const Runs &runs) {
+           return runs.counting == 1 && runs.constant == 1;
+         });
+}
+
+static tt::LoadOp findScattered(tt::FuncOp kernel) {
+  Alignment alignment(kernel);
+  tt::LoadOp found;
+  kernel.walk([&](tt::LoadOp load) {
+    if (!found && isScattered(load, alignment))
+      found = load;
+  });
+  return found;
+}
+
 namespace {
 struct PrepareSchedule : impl::PrepareScheduleBase<PrepareSchedule> {
   void runOnOperation() override {
@@ -90,6 +111,11 @@ struct PrepareSchedule : impl::PrepareScheduleBase<PrepareSchedule> {
       return remarkDeclined(
           kernel.getLoc(), "schedule", "a loop asks for Triton's own schedule",
           "leave num_stages and warp_specialize out of tl.range");
+    if (tt::LoadOp load = findScattered(kernel))
+      return remarkDeclined(
+          load.getLoc(), "schedule",
+          "no two elements of the tile are known to be consecutive",
+          "give one of its dimensions a stride of 1");
     ControlFlowToSCFTransformation lifting;
     DominanceInfo dominance;
     if (failed(transformCFGToSCF(kernel.getBody(), lifting, dominance)))

@@ -1,6 +1,7 @@
 #include "Passes/Passes.h"
 #include "Schedule/Marks.h"
 #include "Schedule/Resources.h"
+#include "flagtree/Support/Types.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -86,6 +87,24 @@ static bool isAsGoodWithout(const Schedule &schedule) {
          llvm::all_of(schedule.feeds, [&](const Feed &feed) {
            return schedule.rings[feed.ring].copy == Copy::Async &&
                   !feed.getLoop()->getParentOfType<LoopLikeOpInterface>();
+         });
+}
+
+/// Each tile that the producer's threads copy costs them a fixed time, which a
+/// shallow dot alone does not hide.
+static bool isTooShallow(const Schedule &schedule) {
+  constexpr int64_t kLeastDepthBytes = 128;
+  auto isDeep = [](Operation &op) {
+    if (!ttg::is(&op, "ttng.warp_group_dot", "tt.dot"))
+      return false;
+    Type left = op.getOperand(0).getType();
+    auto view = dyn_cast<ttg::MemDescType>(left);
+    auto tile = view ? view.getTile() : cast<RankedTensorType>(left);
+    return tile.getShape().back() * getElementBytes(tile) >= kLeastDepthBytes;
+  };
+  return schedule.copiesAsStockDoes() && !worksBetweenDots(schedule) &&
+         llvm::none_of(schedule.feeds, [&](const Feed &feed) {
+           return llvm::any_of(*feed.load->getBlock(), isDeep);
          });
 }
 
@@ -198,6 +217,11 @@ struct SpecializeWarps : impl::SpecializeWarpsBase<SpecializeWarps> {
           schedule.feeds.front().getLoop().getLoc(), "schedule",
           "Triton's own pipeline is as fast for a loop that only "
           "accumulates, and has no TMA");
+    if (isTooShallow(schedule))
+      return remarkDeclined(
+          schedule.feeds.front().getLoop().getLoc(), "schedule",
+          "an iteration is too short to pay for a producer's copies",
+          "use blocks of at least 128 bytes along the dot's inner dimension");
     Operation *start = markStart(schedule.getBody());
     std::optional<Slice> slice = findSlice(schedule);
     if (!slice || !findGates(schedule, *slice))
@@ -215,11 +239,13 @@ struct SpecializeWarps : impl::SpecializeWarpsBase<SpecializeWarps> {
     schedule.keepsAddresses = resources->keepsAddresses;
     schedule.residentGroups =
         resources->blocks * schedule.consumerWarps / ptx::kGroupWarps;
-    if (schedule.residentGroups == 1 && worksBetweenDots(schedule))
+    if (schedule.residentGroups == 1 &&
+        (worksBetweenDots(schedule) ||
+         (resources->displacesBlock && schedule.copiesAsStockDoes())))
       return remarkDeclined(
           schedule.feeds.front().getLoop().getLoc(), "schedule",
           "only one warp group would fit in a multiprocessor, and leave "
-          "the tensor cores idle between its dots",
+          "the tensor cores idle while it does other work",
           "use 8 warps, or smaller blocks");
     schedule.hasOwnBarrierOp = isNewSpelling;
     OpBuilder b(module);

@@ -23,7 +23,8 @@ Value hoist(OpBuilder &b, Value scalar, IRMapping &copies, int depth) {
   return copies.lookup(scalar);
 }
 
-Expr makeOpaque(Expr condition) {
+/// The same condition, which no later pass can fold.
+static Expr makeOpaque(Expr condition) {
   Builder &b = condition.getBuilder();
   Value word = condition.unsignedTo(b.getI32Type());
   return Expr(b, createAssembly(b, "mov.b32 $0, $1;", "=r,r", /*isPure=*/true,

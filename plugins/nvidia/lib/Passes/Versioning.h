@@ -16,9 +16,6 @@ namespace flagtree::nvidia {
 mlir::Value hoist(mlir::OpBuilder &b, mlir::Value scalar,
                   mlir::IRMapping &copies, int depth = 256);
 
-/// The same condition, which no later pass can fold.
-Expr makeOpaque(Expr condition);
-
 /// Makes `condition` opaque if the kernel has an `arith.select` of floats. LLVM
 /// would otherwise use the branch to remove a select, and then fuse the
 /// operations on either side of it, which changes their rounding.

@@ -15,7 +15,7 @@ static constexpr int64_t kBlockOverheadBytes = 2 << 10;
 static constexpr int64_t kScalarRegisters = 20, kMarginRegisters = 28;
 /// The registers that ptxas needs beside the accumulator of the largest wgmma.
 static constexpr int64_t kInstructionRegisters = 32;
-static constexpr int64_t kMostStages = 6;
+static constexpr int64_t kUsualStages = 3, kMostStages = 6;
 static constexpr int64_t kMostDotColumns = 256;
 /// Triton converts a large tile's layout in several rounds.
 static constexpr int64_t kMostScratchBytes = 16 << 10;
@@ -137,8 +137,10 @@ std::optional<Resources> divideResources(const Schedule &schedule,
   int64_t leanNeed = estimateProducerRegisters(schedule, false),
           fullNeed = estimateProducerRegisters(schedule, true);
   // In a loop with several dots, more thread blocks hide more latency than more
-  // stages do.
-  int64_t leastStages = hasSeveralDots(schedule) ? 2 : 3;
+  // stages do, unless the dots only wait for copies by the producer's threads.
+  bool waitsForCopies =
+      schedule.copiesAsStockDoes() && !worksBetweenDots(schedule);
+  int64_t leastStages = hasSeveralDots(schedule) && !waitsForCopies ? 2 : 3;
   auto roundDown = [](int64_t count) {
     return int64_t(llvm::alignDown(count, kRegisterStep));
   };
@@ -172,12 +174,16 @@ std::optional<Resources> divideResources(const Schedule &schedule,
                  fullNeed > leanNeed && fullNeed <= spare;
     int64_t own = std::min({keeps ? fullNeed : leanNeed,
                             roundDown(std::max(spare, least)), kMostRegisters});
+    int64_t stockBytes =
+        (limits.givenStages ? limits.givenStages : kUsualStages) * stageBytes;
+    bool displaces = (blocks + 1) * stockBytes <= kSharedBytes;
     return Resources{blocks,
                      stages,
                      launch,
                      std::max(own, least),
                      room - stages * stageBytes,
-                     keeps};
+                     keeps,
+                     displaces};
   }
   return std::nullopt;
 }

@@ -15,6 +15,9 @@ struct Resources {
   /// The thread block's shared memory that remains free, by our estimate.
   int64_t unusedBytes;
   bool keepsAddresses;
+  /// Whether shared memory would hold one more thread block with the stages of
+  /// Triton's own pipeliner.
+  bool displacesBlock;
 };
 
 struct ResourceLimits {

@@ -72,6 +72,13 @@ struct Schedule {
   bool hasOwnBarrierOp = false;
 
   mlir::Block &getBody() const { return kernel->getRegion(0).front(); }
+  /// Whether the producer's threads issue copies, and only such as Triton's own
+  /// pipeliner would issue too.
+  bool copiesAsStockDoes() const {
+    auto copies = llvm::map_range(rings, std::mem_fn(&Ring::copy));
+    return llvm::is_contained(copies, Copy::Async) &&
+           !llvm::is_contained(copies, Copy::ThroughRegisters);
+  }
   Expr getNext(Expr counter) const;
   Slot getSlot(const Feed &feed, Expr counter) const;
   /// The buffer of `slot`, in the shape of the load.

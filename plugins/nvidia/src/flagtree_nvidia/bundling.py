@@ -12,7 +12,7 @@ from flagtree_nvidia import chips
 from flagtree_nvidia.options import CONDITIONAL_PASSES, NvidiaOptions
 
 #: A bundle keeps these out of a kernel's key. None of them changes what the kernel means.
-UNKEYED_OPTIONS = "argument_divisors", "disabled_passes", "is_autotuned"
+UNKEYED_OPTIONS = "argument_divisors", "argument_sizes", "disabled_passes", "is_autotuned"
 #: Each counts as divisible by 2 where it holds.
 _LAUNCHER, _FALLBACK = "FlagTree's launcher", "a launch that can fall back"
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from flagtree import CompileError, triton_compat
 from flagtree.compiler import digest_code, drop_foreign_options, run_passes
+from flagtree.triton_compat import wide_offsets
 from flagtree_nvidia import _native, bundling, emulation, passes, stock_backend, variants, weighing
 from flagtree_nvidia.builds import Build
 from flagtree_nvidia.options import PASSES, SPEEDUPS, NvidiaOptions, read_disabled
@@ -40,6 +41,7 @@ class NvidiaBackend(_StockBackend):  # type: ignore[misc]
         return NvidiaOptions(
             **vars(super().parse_options(options)),
             argument_divisors=None if divisors is None else tuple(divisors),
+            argument_sizes=tuple(options.get("argument_sizes", ())),
             disabled_passes=tuple(name for name in PASSES if name in disabled),
             is_autotuned=options.get("is_autotuned", True),
             may_add_warps=options.get("may_add_warps", triton_compat.is_inductor_running()),
@@ -54,7 +56,10 @@ class NvidiaBackend(_StockBackend):  # type: ignore[misc]
         divisors = tuple(0 if each is None else variants.find_divisor(each) for each in arguments)
         is_autotuned = triton_compat.is_autotuner_running() or triton_compat.is_inductor_running()
         return options.replace(
-            argument_divisors=divisors, is_autotuned=is_autotuned, may_add_warps=True
+            argument_divisors=divisors,
+            argument_sizes=tuple(map(_round_size, arguments)),
+            is_autotuned=is_autotuned,
+            may_add_warps=True,
         )
 
     @property
@@ -123,9 +128,14 @@ class NvidiaBackend(_StockBackend):  # type: ignore[misc]
         return cubin
 
 
+def _round_size(number: int | None) -> int:
+    """Down to a power of two, as it enters the cache's key. An address is no size."""
+    return 1 << number.bit_length() >> 1 if number and 0 < number < 1 << 31 else -1
+
+
 def _widen_offsets(module: Any, metadata: dict[str, Any]) -> Any:
     """Core marks the arguments only for a launch with a large tensor."""
-    if "tt.flagtree_argument" not in (text := str(module)):
+    if wide_offsets.PLACE_MARK not in (text := str(module)):
         return module
     try:
         text = run_passes(_native.run_passes, text, "flagtree-widen-offsets", metadata)

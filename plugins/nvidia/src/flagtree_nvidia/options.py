@@ -27,6 +27,8 @@ class NvidiaOptions(StockOptions):  # type: ignore[misc]
     #: For a kernel that our launcher will start: what divides each argument of its first launch,
     #: or 0 where that must not be used. Without them, the binary takes what stock's takes.
     argument_divisors: tuple[int, ...] | None = None
+    #: Roughly the value of each of those arguments, or -1. Only speed depends on them.
+    argument_sizes: tuple[int, ...] = ()
     disabled_passes: tuple[str, ...] = ()
     #: Whether `num_warps` and `num_stages` may have been chosen by measuring.
     is_autotuned: bool = True

@@ -53,6 +53,7 @@ def list_ttir_passes(
 ) -> str:
     threads = options.num_warps * options.num_ctas * chips.WARP_SIZE
     divisors = ",".join(map(str, options.argument_divisors or ()))
+    sizes = {"sizes": ",".join(map(str, options.argument_sizes))} if options.argument_sizes else {}
     is_ours = options.argument_divisors is not None
     is_alone = options.num_ctas == 1
     is_hopper = capability == HOPPER
@@ -79,7 +80,7 @@ def list_ttir_passes(
         "bases": (spell("move-bases", threads=threads), True),
         "reductions": (spell("sink-reductions", threads=threads), True),
         "streams": (
-            spell("stream-loads", threads=threads, **limits.get("streams", {})),
+            spell("stream-loads", threads=threads, **sizes, **limits.get("streams", {})),
             is_hopper and splits_loops,
         ),
         # It does nothing unless rows were marked.

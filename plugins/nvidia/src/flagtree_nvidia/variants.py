@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import logging
 import math
+import re
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -50,6 +51,9 @@ def compile_to_fit(
 
     if options.get("argument_divisors") is None:
         return compile_kernel(source, options=options, **rest)
+    # Sizes matter only to loops, and would give other kernels more entries in the cache.
+    if not re.search(r"^\s*for\b", source.fn.src, re.MULTILINE):
+        options = options | {"argument_sizes": ()}
     plain = (*options["disabled_passes"], *SPEEDUPS)
     if device is None or emulation.get_capability():
         limit = chips.CAPABILITIES[rest["target"].arch] << 10

@@ -12,8 +12,6 @@ from flagtree_nvidia.builds import Build, NotScheduled
 _HARMLESS_SPILL_BYTES = 32
 #: A schedule gains more than this many further bytes of spills cost.
 _TOLERATED_SPILL_BYTES = 256
-#: With no more, half of a multiprocessor's threads are resident, which keeps the memory busy.
-_STREAMING_REGISTERS = 64
 _MOST_ATTEMPTS = 4
 
 
@@ -63,20 +61,15 @@ def _fit_schedule(build: Build) -> Build:
 def _fit_streams(build: Build) -> Build:
     if "streams" not in build.rewrites or build.options.maxnreg:
         return build
-    # ptxas takes more registers than the loads need, unless it is told not to.
-    capped = build.with_options(maxnreg=_STREAMING_REGISTERS)
+    if not (registers := build.facts["stream_registers"]):
+        return build
+    # Without a limit, ptxas either takes more registers than the loads need, or delays the loads.
+    capped = build.with_options(maxnreg=registers)
     if not capped.spilled_bytes:
         return capped
-    plain = _drop(build, "streams", "fewer programs would fit in a multiprocessor's registers")
-
-    def count_programs(each: Build) -> int:
-        return chips.count_resident_blocks(each.registers, each.options.num_warps)
-
-    for other in (build, build.with_limits("streams", most_iterations=1)):
-        is_as_full = count_programs(other) >= count_programs(plain)
-        if is_as_full and other.spilled_bytes <= plain.spilled_bytes:
-            return other
-    return plain
+    why = "the loads of several iterations would take too many registers"
+    single = build.with_limits("streams", most_iterations=1)
+    return single.noting(passes.make_remark("streams", "declined", why))
 
 
 def choose(build: Build) -> Build:
@@ -84,10 +77,7 @@ def choose(build: Build) -> Build:
     build = _drop_if_spilling(build, "schedule", _TOLERATED_SPILL_BYTES)
     if "schedule" not in build.rewrites:
         build = _drop_if_spilling(build, "selects")
-    streaming = _fit_streams(build)
-    for name in ("realign", "bases"):
-        if name in streaming.rewrites and streaming.spilled_bytes:
-            plainer = _drop(build, name, "each thread would spill more registers")
-            if (other := _fit_streams(plainer)).spilled_bytes < streaming.spilled_bytes:
-                build, streaming = plainer, other
-    return streaming
+    build = _fit_streams(build)
+    for name in ("realign", "bases", "streams"):
+        build = _drop_if_spilling(build, name, tolerated=0)
+    return build

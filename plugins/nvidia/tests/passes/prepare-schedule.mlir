@@ -18,7 +18,8 @@
 // ORDER-NOT: tt.get_num_programs
 // WARPS: num_warps = 8
 // WARPS-LABEL: @returns_early
-tt.func public @returns_early(%p: tensor<128x64x!tt.ptr<f16>>, %b: tensor<64x128xf16>, %out: tensor<128x128x!tt.ptr<f32>>, %n: i32) {
+tt.func public @returns_early(%base: !tt.ptr<f16>, %b: tensor<64x128xf16>, %out: tensor<128x128x!tt.ptr<f32>>, %n: i32) {
+  %p = tt.splat %base : !tt.ptr<f16> -> tensor<128x64x!tt.ptr<f16>>
   %zero = arith.constant dense<0.0> : tensor<128x128xf32>
   %id = tt.get_program_id x : i32
   %beyond = arith.cmpi sge, %id, %n : i32
@@ -46,10 +47,26 @@ tt.func public @returns_early(%p: tensor<128x64x!tt.ptr<f16>>, %b: tensor<64x128
 // ORDER: scf.for {{.*}} to %[[REVERSED]]
 // WARPS-NOT: num_warps
 // WARPS-LABEL: @causal
-tt.func public @causal(%p: tensor<64x64x!tt.ptr<f16>>, %b: tensor<64x64xf16>, %out: tensor<64x64x!tt.ptr<f32>>, %n: i32) {
+tt.func public @causal(%base: !tt.ptr<f16>, %b: tensor<64x64xf16>, %out: tensor<64x64x!tt.ptr<f32>>, %n: i32) {
+  %p = tt.splat %base : !tt.ptr<f16> -> tensor<64x64x!tt.ptr<f16>>
   %zero = arith.constant dense<0.0> : tensor<64x64xf32>
   %id = tt.get_program_id y : i32
   %sum = scf.for %i = %n to %id step %n iter_args(%sofar = %zero) -> tensor<64x64xf32> : i32 {
+    %a = tt.load %p : tensor<64x64x!tt.ptr<f16>>
+    %next = tt.dot %a, %b, %sofar : tensor<64x64xf16> * tensor<64x64xf16> -> tensor<64x64xf32>
+    scf.yield %next : tensor<64x64xf32>
+  }
+  tt.store %out, %sum : tensor<64x64x!tt.ptr<f32>>
+  tt.return
+}
+
+// -----
+
+// CHECK-LABEL: @scattered
+// CHECK-NOT: flagtree.vector
+tt.func public @scattered(%p: tensor<64x64x!tt.ptr<f16>>, %b: tensor<64x64xf16>, %out: tensor<64x64x!tt.ptr<f32>>, %n: i32) {
+  %zero = arith.constant dense<0.0> : tensor<64x64xf32>
+  %sum = scf.for %i = %n to %n step %n iter_args(%sofar = %zero) -> tensor<64x64xf32> : i32 {
     %a = tt.load %p : tensor<64x64x!tt.ptr<f16>>
     %next = tt.dot %a, %b, %sofar : tensor<64x64xf16> * tensor<64x64xf16> -> tensor<64x64xf32>
     scf.yield %next : tensor<64x64xf32>
