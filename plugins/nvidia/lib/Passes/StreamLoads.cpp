@@ -140,7 +140,7 @@ struct StreamLoads : impl::StreamLoadsBase<StreamLoads> {
     scalarizeAdvances(copy);
     copy.walk(hoistInvariantScalars);
     Alignment alignment(copy);
-    // No value is less than any number.
+    // The most that any rewritten loop asks for. Empty while there is none.
     std::optional<int64_t> registers;
     rewriteEach<scf::ForOp>(copy, [&](Builder &, scf::ForOp loop) {
       if (isCandidate(loop) && isLong(loop))

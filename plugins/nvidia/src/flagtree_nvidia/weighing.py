@@ -78,6 +78,7 @@ def choose(build: Build) -> Build:
     if "schedule" not in build.rewrites:
         build = _drop_if_spilling(build, "selects")
     build = _fit_streams(build)
-    for name in ("realign", "bases", "streams"):
+    # `realign` changes the order of sums, so the sizes that `streams` goes by must not decide it.
+    for name in ("bases", "streams", "realign"):
         build = _drop_if_spilling(build, name, tolerated=0)
     return build
