@@ -132,15 +132,15 @@ def test_negative_dividends_keep_accesses_narrow(calls):
 def test_the_first_launch_decides_whether_a_loop_is_long(calls):
     program = """
 @triton.jit
-def add_up(x, out, n):
+def add_up(x, out, first, n):
     total = tl.zeros((1024,), tl.float32)
-    for start in range(0, n, 1024):
+    for start in range(first, n, 1024):
         total += tl.load(x + start + tl.arange(0, 1024))
     tl.store(out, tl.sum(total))
 
 for sizes in [(2048, 65536), (65536, 2048)]:
     kernel = triton.jit(add_up.fn)
-    binaries = [kernel[(1,)](Tensor(8192), Tensor(16384), n).asm["ptx"] for n in sizes]
+    binaries = [kernel[(1,)](Tensor(8192), Tensor(16384), 0, n).asm["ptx"] for n in sizes]
     report(["vote.sync" in each for each in binaries])
 """
     applies = triton_compat.release() >= (3, 6)

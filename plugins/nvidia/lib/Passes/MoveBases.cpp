@@ -35,8 +35,10 @@ struct MoveBases : impl::MoveBasesBase<MoveBases> {
       return;
     Alignment widths(kernel), divisors(kernel, {}, tt::kMaxTileElements);
     rewriteEach(kernel, [&](Builder &b, Operation *access) {
-      if (!isTileAccess(access) || !access->getParentOfType<scf::ForOp>() ||
-          widths.getWidth(access, threads).unmasked > 1)
+      auto loop = access->getParentOfType<scf::ForOp>();
+      if (!isTileAccess(access) || !loop ||
+          widths.getWidth(access, threads).unmasked > 1 ||
+          holdsAny(loop, llvm::IsaPred<tt::ReduceOp>))
         return;
       auto pointers = access->getOperand(0).getDefiningOp<tt::AddPtrOp>();
       auto base =

@@ -147,7 +147,8 @@ def MoveBases : NvidiaPass<"move-bases"> {
     In a loop, `row + (start + arange(0, n))` becomes `(row + start) + arange(0,
     n)`. That needs `n` to divide `start`, so that the 32-bit sum cannot
     overflow. Each element's access then needs only a constant offset, and no
-    address of its own.
+    address of its own. ptxas spends more registers on the result, so a loop
+    with a reduction is left alone: it needs many resident thread blocks.
 
     Before:
 

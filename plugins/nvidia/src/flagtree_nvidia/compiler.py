@@ -129,8 +129,10 @@ class NvidiaBackend(_StockBackend):  # type: ignore[misc]
 
 
 def _round_size(number: int | None) -> int:
-    """Down to a power of two, as it enters the cache's key. An address is no size."""
-    return 1 << number.bit_length() >> 1 if number and 0 < number < 1 << 31 else -1
+    """Down to a power of two, as it enters the cache's key. An address counts as 0."""
+    if number is None:
+        return -1
+    return 1 << number.bit_length() >> 1 if 0 < number < 1 << 31 else 0
 
 
 def _widen_offsets(module: Any, metadata: dict[str, Any]) -> Any:

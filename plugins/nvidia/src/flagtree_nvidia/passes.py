@@ -77,8 +77,8 @@ def list_ttir_passes(
             is_ours and is_alone and is_hopper and (options.num_stages > 1 or can_schedule),
         ),
         "realign": (spell("mark-rows", threads=threads, checks_launch=is_ours), can_realign),
-        "bases": (spell("move-bases", threads=threads), True),
         "reductions": (spell("sink-reductions", threads=threads), True),
+        "bases": (spell("move-bases", threads=threads), True),
         "streams": (
             spell("stream-loads", threads=threads, **sizes, **limits.get("streams", {})),
             is_hopper and splits_loops,
