@@ -100,6 +100,24 @@ for depth in (32, 64):
     assert ["schedule" in each for each in calls(TOPICS + SQUARE + program)] == [False, True]
 
 
+def test_rows_that_wrap_at_an_odd_size_get_a_producer_and_strided_ones_do_not(calls):
+    program = """
+@triton.jit
+def wrapped(x, out, n, size, step):
+    rows, total = tl.arange(0, 64), tl.zeros((64, 64), tl.float32)
+    pointers = x + rows[:, None] * size + ((tl.program_id(0) * 64 + rows) % size)[None, :] * step
+    for start in range(0, n, 64):
+        tile = tl.load(pointers)
+        total = tl.dot(tile, tile, total)
+        pointers += 64 * size
+    tl.store(out + rows[:, None] * 64 + rows[None, :], total)
+
+for step in (1, 9):
+    topics(wrapped.warmup(*arguments, 50257, step, grid=(1,)))
+"""
+    assert ["schedule" in each for each in calls(TOPICS + SQUARE + program)] == [True, False]
+
+
 def test_a_store_by_tma_is_ordered_after_the_threads_own(calls):
     program = """
 for then in (None, "overwrite"):

@@ -77,12 +77,33 @@ static bool isCandidate(Operation *op) {
          });
 }
 
-/// A large tile without consecutive elements takes an instruction for each, and
-/// all warps together issue those sooner than a producer does.
+/// Whether `tile` counts up along its last dimension, except where it wraps or
+/// is clamped. AxisInfo knows nothing of `columns % n` with an odd `n`.
+static bool mostlyCounts(Value tile, int depth = 12) {
+  if (auto carried = dyn_cast<BlockArgument>(tile)) {
+    auto loop = dyn_cast<scf::ForOp>(carried.getOwner()->getParentOp());
+    return loop && isTile(tile) &&
+           mostlyCounts(loop.getTiedLoopInit(carried)->get(), depth);
+  }
+  Operation *op = tile.getDefiningOp();
+  if (!isTile(tile) || getShape(tile).back() == 1 || depth == 0)
+    return false;
+  return isa<tt::MakeRangeOp>(op) ||
+         (isa<tt::AddPtrOp, tt::BroadcastOp, tt::ExpandDimsOp, arith::AddIOp,
+              arith::ExtSIOp, arith::ExtUIOp, arith::RemSIOp, arith::RemUIOp,
+              arith::MinSIOp, arith::MaxSIOp, arith::SelectOp>(op) &&
+          llvm::any_of(op->getOperands(), [&](Value operand) {
+            return mostlyCounts(operand, depth - 1);
+          }));
+}
+
+/// A large tile without consecutive elements takes a memory transaction for
+/// each, and all warps together issue those sooner than a producer does.
 static bool isScattered(tt::LoadOp load, const Alignment &alignment) {
   constexpr int64_t kLeastElements = 1024;
   return isCandidate(load->getParentOp()) &&
          ShapedType::getNumElements(getShape(load)) >= kLeastElements &&
+         !mostlyCounts(load.getPtr()) &&
          llvm::all_of(alignment.get(load.getPtr()), [](const Runs &runs) {
            return runs.counting == 1 && runs.constant == 1;
          });
@@ -114,7 +135,7 @@ struct PrepareSchedule : impl::PrepareScheduleBase<PrepareSchedule> {
     if (tt::LoadOp load = findScattered(kernel))
       return remarkDeclined(
           load.getLoc(), "schedule",
-          "no two elements of the tile are known to be consecutive",
+          "the elements of the tile's rows are not known to be consecutive",
           "give one of its dimensions a stride of 1");
     ControlFlowToSCFTransformation lifting;
     DominanceInfo dominance;
