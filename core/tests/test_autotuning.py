@@ -19,13 +19,19 @@ class Kernel:
         self.cost = COST
 
 
-def tune(costs, slowdowns):
-    """The cost that wins, if each round of timing is slower than the truth by its factor."""
+def tune(costs, slowdowns, disturbed=None):
+    """The cost that wins, if each round of timing is slower than the truth by its factor.
+
+    The first heat of the `disturbed` cost gets a single run, which takes far too long.
+    """
     kernel = Kernel()
 
     def do_bench(launch, rep=100, **_):
         launch()
-        return [kernel.cost * dict(zip((3, 20, 100), slowdowns, strict=True))[rep]] * 3
+        if (kernel.cost, rep) == (disturbed, 3):
+            return [50 * kernel.cost]
+        cost = kernel.cost * slowdowns[(rep >= 20) + (rep >= 100)]
+        return [cost] * (3 if rep == 100 else 9)
 
     with flagtree.use("cpu"), pytest.MonkeyPatch.context() as patch:
         launching.extend()
@@ -47,3 +53,7 @@ def tune(costs, slowdowns):
 @example([1000, 1001, 1050], (1, 1, 1.2))
 def test_the_fastest_wins_however_the_speed_changes_between_rounds(costs, slowdowns):
     assert tune(costs, slowdowns) == min(costs)
+
+
+def test_one_disturbed_run_does_not_lose_a_heat():
+    assert tune([1500, 1000, 1200], (1, 1, 1), disturbed=1000) == 1000

@@ -22,6 +22,7 @@ from flagtree.triton_compat.wrapping import wrap
 #: Heats before the autotuner's own timing: milliseconds for each configuration, and the factor by
 #: which four of its runs in five must trail the best median for it to have lost.
 _HEATS = (3, 1.08), (20, 1.01)
+_LEAST_RUNS = 5
 #: While set, compilations are listed here instead of being carried out.
 postponed: ContextVar[list[Callable[[], object]] | None] = ContextVar("postponed", default=None)
 
@@ -61,6 +62,15 @@ def _find_best(timings: dict[Any, Any]) -> float:
     return float(min(median for median, _, _ in timings.values()))
 
 
+def _time_briefly(milliseconds: int, launch: Any, quantiles: Any) -> list[float]:
+    time = functools.partial(triton.testing.do_bench, launch, warmup=1, return_mode="all")
+    times = time(rep=milliseconds)
+    # Another process's work can leave time for only a run or two, and slow those down as well.
+    if len(times) < _LEAST_RUNS:
+        times += time(rep=_LEAST_RUNS * milliseconds / len(times))
+    return [sorted(times)[int(each * (len(times) - 1))] for each in quantiles]
+
+
 def _run_heats(tuner: Any, configs: list[Any], time: Callable[[Any], Any]) -> dict[Any, Any]:
     """A timing of each configuration. One that has lost a heat is never the least."""
     testing = triton.testing
@@ -70,7 +80,7 @@ def _run_heats(tuner: Any, configs: list[Any], time: Callable[[Any], Any]) -> di
     # Each loser's timing, and the best median of its heat.
     losers: dict[Any, tuple[Any, float]] = {}
     for milliseconds, factor in _HEATS:
-        tuner.do_bench = functools.partial(testing.do_bench, warmup=1, rep=milliseconds)
+        tuner.do_bench = functools.partial(_time_briefly, milliseconds)
         try:
             timings = {config: time(config) for config in configs if config not in losers}
         finally:
