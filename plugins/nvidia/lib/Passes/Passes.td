@@ -218,8 +218,8 @@ def StreamLoads : NvidiaPass<"stream-loads"> {
 
     - It runs several iterations at a time, and issues all their loads first.
       The fact `stream_registers` then gives the limit for ptxas.
-    - If those would not fit, and the loop also stores, Triton's pipeliner
-      copies its tiles to shared memory.
+    - If the loop stores, and either reduces or lacks the registers for that,
+      Triton's pipeliner copies its tiles to shared memory.
 
     One thread also prefetches later contiguous tiles into the L2 cache, in an
     unrolled copy or in a loop without stores.

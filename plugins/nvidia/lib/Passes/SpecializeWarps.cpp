@@ -95,14 +95,14 @@ static bool isAsGoodWithout(const Schedule &schedule) {
 static bool isTooShallow(const Schedule &schedule) {
   constexpr int64_t kLeastDepthBytes = 128;
   auto isDeep = [](Operation &op) {
-    if (!ttg::is(&op, "ttng.warp_group_dot", "tt.dot"))
+    if (!isAnyDot(&op))
       return false;
     Type left = op.getOperand(0).getType();
     auto view = dyn_cast<ttg::MemDescType>(left);
     auto tile = view ? view.getTile() : cast<RankedTensorType>(left);
     return tile.getShape().back() * getElementBytes(tile) >= kLeastDepthBytes;
   };
-  return schedule.copiesAsStockDoes() && !worksBetweenDots(schedule) &&
+  return onlyWaitsForCopies(schedule) &&
          llvm::none_of(schedule.feeds, [&](const Feed &feed) {
            return llvm::any_of(*feed.load->getBlock(), isDeep);
          });

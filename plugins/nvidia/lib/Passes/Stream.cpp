@@ -2,6 +2,7 @@
 #include "Analysis/Rows.h"
 #include "Passes/Passes.h"
 #include "Passes/Versioning.h"
+#include "Schedule/Ptx.h"
 #include "flagtree/Analysis/Access.h"
 #include "flagtree/Support/Types.h"
 
@@ -9,11 +10,8 @@ using namespace mlir;
 
 namespace flagtree::nvidia {
 
-static constexpr int64_t kWarpSize = 32;
 /// Keeps the count of checked iterations far from overflowing.
 static constexpr int64_t kMostTrips = 1 << 30;
-/// `cp.async` copies no less.
-static constexpr int64_t kLeastAsyncBytes = 4;
 /// The greatest prefetch distance, in iterations.
 static constexpr int64_t kMostAhead = 64;
 /// With more threads in the grid, the memory is busy without prefetches, and
@@ -129,13 +127,6 @@ Value Stream::copyAhead(Value value, IRMapping &copies) {
   return copies.lookupOrDefault(value);
 }
 
-/// The induction variable and the loop-carried values in the first iteration.
-Values Stream::getInitialValues() {
-  Values initial{loop.getLowerBound()};
-  llvm::append_range(initial, loop.getInitArgs());
-  return initial;
-}
-
 bool Stream::canCompare(const Accesses &accesses) const {
   return !hasOtherWrites &&
          (!hasStores() || llvm::all_of(accesses, [](const Access &access) {
@@ -150,7 +141,7 @@ Expr Stream::checkOverlap(const Accesses &accesses, Expr first, int64_t count) {
   // For each store, the range of addresses that it has written so far.
   llvm::MapVector<Operation *, std::pair<Expr, Expr>> written;
   for (int64_t later = 0; hasStores() && later < count; ++later) {
-    IRMapping ahead = lookAhead(getInitialValues(), first + later);
+    IRMapping ahead = lookAhead(getInitialValues(loop), first + later);
     auto get = [&](Value scalar) { return Expr(b, copyAhead(scalar, ahead)); };
     for (const Access &access : accesses) {
       holds = holds & get(access.guard);
@@ -173,7 +164,7 @@ Expr Stream::checkOverlap(const Accesses &accesses, Expr first, int64_t count) {
 Expr Stream::checkFull(Expr first, int64_t count) {
   Expr holds = boolean(b, true);
   for (int64_t later = 0; later < count; ++later) {
-    IRMapping ahead = lookAhead(getInitialValues(), first + later);
+    IRMapping ahead = lookAhead(getInitialValues(loop), first + later);
     for (const Access &access : llvm::concat<const Access>(loads, stores))
       if (access.isFull)
         holds = holds & copyAhead(access.isFull, ahead);
@@ -196,8 +187,8 @@ Expr Stream::findEnd(int64_t stride, function_ref<Expr(Expr)> holdsFrom) {
   Expr lane(b, createAssembly(b, "mov.u32 $0, %laneid;", "=r", true));
   // The groups that have passed, and how many of them did in the last round.
   Values counts = createWhile(
-      b, {i32(b, 0), i32(b, kWarpSize)},
-      [&](ValueRange now) { return Expr(b, now[1]) == kWarpSize; },
+      b, {i32(b, 0), i32(b, ptx::kWarpSize)},
+      [&](ValueRange now) { return Expr(b, now[1]) == ptx::kWarpSize; },
       [&](ValueRange now) -> Values {
         Expr first = (lane + now[0]) * stride;
         Value holds = (first + stride <= trips) & holdsFrom(first);
@@ -284,7 +275,8 @@ bool Stream::pipeline(int64_t stages) {
     int64_t width =
         std::min(alignment.getWidth(load.op, threads).masked,
                  ShapedType::getNumElements(getShape(pointers)) / threads);
-    return width * tt::getPointeeBytes(pointers.getType()) >= kLeastAsyncBytes;
+    return width * tt::getPointeeBytes(pointers.getType()) >=
+           ptx::kLeastAsyncBytes;
   }));
   // Triton may move any load of the loop, and also reorders branches.
   if (copied.empty() || holdsAny(loop, [](Operation *op) {

@@ -45,7 +45,6 @@ private:
   Expr checkOverlap(const Accesses &accesses, Expr first, int64_t count);
   Expr checkFull(Expr first, int64_t count);
   Expr findEnd(int64_t stride, llvm::function_ref<Expr(Expr)> holdsFrom);
-  Values getInitialValues();
 
   void emitBatch(mlir::ValueRange now, int64_t count);
   Expr reaches(Expr index, Expr iterations);

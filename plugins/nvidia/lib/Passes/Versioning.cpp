@@ -40,10 +40,15 @@ Expr hide(Expr condition) {
   return selectsFloats ? makeOpaque(condition) : condition;
 }
 
-scf::WhileOp createHead(scf::ForOp loop) {
-  Builder b(loop.getLoc(), loop);
+Values getInitialValues(scf::ForOp loop) {
   Values initial{loop.getLowerBound()};
   llvm::append_range(initial, loop.getInitArgs());
+  return initial;
+}
+
+scf::WhileOp createHead(scf::ForOp loop) {
+  Builder b(loop.getLoc(), loop);
+  Values initial = getInitialValues(loop);
   auto head = scf::WhileOp::create(
       b, TypeRange(ValueRange(initial)), initial,
       [](OpBuilder &nested, Location location, ValueRange carried) {

@@ -21,6 +21,9 @@ mlir::Value hoist(mlir::OpBuilder &b, mlir::Value scalar,
 /// operations on either side of it, which changes their rounding.
 Expr hide(Expr condition);
 
+/// The induction variable and the loop-carried values in the first iteration.
+Values getInitialValues(mlir::scf::ForOp loop);
+
 /// Inserts an `scf.while` before `loop`, to run its first iterations. Its
 /// arguments are the induction variable and the loop-carried values, and `loop`
 /// continues from its results. Its condition is true and its body is empty, for

@@ -10,15 +10,11 @@ using namespace mlir;
 
 namespace flagtree::nvidia {
 
-static constexpr int64_t kLeastAsyncBytes = 4, kMostBoxRows = 256;
+static constexpr int64_t kMostBoxRows = 256;
 static constexpr int64_t kLeastSwizzle = 32, kMostSwizzle = 128,
                          kSwizzleRows = 8;
 /// A smaller tile costs the consumers little to load themselves.
 static constexpr int64_t kLeastOperandBytes = 2048;
-
-static bool isDot(Operation *op) {
-  return ttg::is(op, "ttng.warp_group_dot", "tt.dot");
-}
 
 static bool isLarge(Operation *load) {
   auto tile = dyn_cast<RankedTensorType>(load->getResultTypes()[0]);
@@ -96,13 +92,13 @@ static std::optional<Ring> describePointerLoad(Feed &feed, int64_t warps) {
   int64_t dim = mark[0], bytes = getElementBytes(tile);
   int64_t share = tile.getNumElements() / (warps * ptx::kWarpSize);
   int64_t vector = std::min(
-      mark[1], std::max({share, kLeastAsyncBytes / bytes, int64_t(1)}));
+      mark[1], std::max({share, ptx::kLeastAsyncBytes / bytes, int64_t(1)}));
   feed.layout = ttg::getBlockedLayout(load->getContext(), tile.getShape(), dim,
                                       vector, warps);
   ttg::LayoutAttr wanted = findOperandLayout(load);
   feed.isTransposed =
       wanted ? ttg::isTransposed(wanted) : dim != tile.getRank() - 1;
-  bool isAsync = vector * bytes >= kLeastAsyncBytes &&
+  bool isAsync = vector * bytes >= ptx::kLeastAsyncBytes &&
                  feed.isTransposed == (dim != tile.getRank() - 1) &&
                  (load->getNumOperands() < 3 || isZero(load->getOperand(2)));
 
@@ -198,7 +194,7 @@ bool findFeeds(Schedule &schedule) {
         return ttg::is(op, "tt.load") && isLarge(op) &&
                isa<scf::ForOp>(op->getParentOp()) &&
                llvm::any_of(*op->getBlock(),
-                            [](Operation &other) { return isDot(&other); });
+                            [](Operation &other) { return isAnyDot(&other); });
       }))
     schedule.producerWarps = ptx::kGroupWarps;
   WalkResult result = schedule.kernel->walk([&](Operation *op) {
@@ -209,9 +205,9 @@ bool findFeeds(Schedule &schedule) {
     auto loop = dyn_cast<scf::ForOp>(op);
     bool isInnermost = loop && !holdsAny(op, [&](Operation *inner) {
                          return inner != op && isa<scf::ForOp>(inner) &&
-                                holdsAny(inner, isDot);
+                                holdsAny(inner, isAnyDot);
                        });
-    if (!isInnermost || !holdsAny(loop, isDot))
+    if (!isInnermost || !holdsAny(loop, isAnyDot))
       return WalkResult::advance();
     return addFeeds(schedule, loop) ? WalkResult::advance()
                                     : WalkResult::interrupt();

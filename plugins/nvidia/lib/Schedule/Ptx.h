@@ -9,6 +9,8 @@
 namespace flagtree::nvidia::ptx {
 
 constexpr int64_t kWarpSize = 32, kGroupWarps = 4, kBarrierBytes = 8;
+/// `cp.async` copies no less.
+constexpr int64_t kLeastAsyncBytes = 4;
 
 /// `text` refers to `operands` from `$1` on.
 void emit(Builder &b, const llvm::Twine &text, mlir::ValueRange operands = {});

@@ -39,7 +39,7 @@ static int64_t estimateConsumerRegisters(const Schedule &schedule) {
     for (Value carried : loop.getRegionIterArgs())
       bytes += countBytes(carried.getType());
     for (Operation &op : *loop.getBody())
-      if (ttg::is(&op, "ttng.warp_group_dot", "tt.dot") &&
+      if (isAnyDot(&op) &&
           !llvm::is_contained(loop.getYieldedValues(), op.getResult(0)))
         bytes += countBytes(op.getResultTypes()[0]) * 5 / 4;
     most = std::max(most, bytes);
@@ -82,19 +82,21 @@ static int64_t estimateProducerRegisters(const Schedule &schedule,
 bool worksBetweenDots(const Schedule &schedule) {
   return llvm::any_of(schedule.feeds, [](const Feed &feed) {
     return llvm::any_of(*feed.load->getBlock(), [](Operation &op) {
-      return ttg::is(&op, "ttng.warp_group_dot", "tt.dot") &&
-             !llvm::all_of(op.getUsers(), [](Operation *user) {
+      return isAnyDot(&op) && !llvm::all_of(op.getUsers(), [](Operation *user) {
                return ttg::is(user, "scf.yield", "ttng.warp_group_dot");
              });
     });
   });
 }
 
+bool onlyWaitsForCopies(const Schedule &schedule) {
+  return schedule.copiesAsStockDoes() && !worksBetweenDots(schedule);
+}
+
 static bool hasSeveralDots(const Schedule &schedule) {
   return llvm::any_of(schedule.feeds, [](const Feed &feed) {
-    return llvm::count_if(*feed.load->getBlock(), [](Operation &op) {
-             return ttg::is(&op, "ttng.warp_group_dot", "tt.dot");
-           }) > 1;
+    return llvm::count_if(*feed.load->getBlock(),
+                          [](Operation &op) { return isAnyDot(&op); }) > 1;
   });
 }
 
@@ -138,9 +140,8 @@ std::optional<Resources> divideResources(const Schedule &schedule,
           fullNeed = estimateProducerRegisters(schedule, true);
   // In a loop with several dots, more thread blocks hide more latency than more
   // stages do, unless the dots only wait for copies by the producer's threads.
-  bool waitsForCopies =
-      schedule.copiesAsStockDoes() && !worksBetweenDots(schedule);
-  int64_t leastStages = hasSeveralDots(schedule) && !waitsForCopies ? 2 : 3;
+  int64_t leastStages =
+      hasSeveralDots(schedule) && !onlyWaitsForCopies(schedule) ? 2 : 3;
   auto roundDown = [](int64_t count) {
     return int64_t(llvm::alignDown(count, kRegisterStep));
   };

@@ -33,6 +33,10 @@ struct ResourceLimits {
 /// the same iteration, as attention does.
 bool worksBetweenDots(const Schedule &schedule);
 
+/// Whether the dots only accumulate, and wait for copies that the producer's
+/// threads issue.
+bool onlyWaitsForCopies(const Schedule &schedule);
+
 /// None if two stages do not fit.
 std::optional<Resources> divideResources(const Schedule &schedule,
                                          ResourceLimits limits);

@@ -16,6 +16,11 @@ namespace flagtree::nvidia {
 /// Named barriers. Triton takes those before them, one for each partition.
 constexpr int kGateBarrier = 6, kFirstTurnBarrier = 7;
 
+/// Whether `op` is a wgmma, or a dot that Triton lowers otherwise.
+inline bool isAnyDot(mlir::Operation *op) {
+  return ttg::is(op, "ttng.warp_group_dot", "tt.dot");
+}
+
 enum class Copy { TensorMap, Async, ThroughRegisters };
 
 /// A ring buffer in shared memory, with one slot for each pipeline stage. A
