@@ -42,11 +42,12 @@ def test_a_programs_own_dependent_launch_never_follows_an_early_release(calls):
     for _ in range(2):
         fill[(1,)](Tensor(8192), 2.0, launch_pdl=True)
     fill[(2000,)](Tensor(8192), 2.0)
+    fill[(600,)](Tensor(8192), 2.0, num_ctas=2)
     driver.set_current_device(1)
     fill[(1,)](Tensor(8192), 2.0)
     """)
-    # A large grid gains nothing, and the second device is older than dependent launches.
-    assert ["dependent" in launch for launch in launches] == [True, False, True, False, False]
+    # With over 1,024 thread blocks a kernel does not wait, and the second device is too old.
+    assert ["dependent" in launch for launch in launches] == [True, False, True, *[False] * 3]
 
 
 ON_STREAMS = """

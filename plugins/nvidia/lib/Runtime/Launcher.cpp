@@ -126,7 +126,10 @@ private:
       grid = {uint32_t(blocks), 1, 1};
     }
     Overlap wanted = overlap;
-    if (wanted.wantedBy == Overlap::Us && blocks > kMostProgramsForOverlap)
+    // The kernel counts thread blocks too, to decide whether it has to wait.
+    uint32_t clusterBlocks = cluster[0] * cluster[1] * cluster[2];
+    if (wanted.wantedBy == Overlap::Us &&
+        blocks * clusterBlocks > kMostProgramsForOverlap)
       wanted.wantedBy = Overlap::Nobody;
     LaunchConfig config{
         {grid[0] * cluster[0], grid[1] * cluster[1], grid[2] * cluster[2]},
@@ -135,7 +138,7 @@ private:
         launch.stream.cast<Handle>(),
         attributes.data(),
         uint32_t(attributes.size())};
-    if (cluster[0] * cluster[1] * cluster[2] > kMaxPortableCluster)
+    if (clusterBlocks > kMaxPortableCluster)
       allowLargeClusters(function);
     // The call blocks while the stream's queue is full.
     py::gil_scoped_release release;
