@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flagtree_nvidia.options import PASSES
+from hopper import IS_HOPPER
 from programs import load_example, needs_gpu
 
 pytestmark = [needs_gpu, pytest.mark.usefixtures("on_nvidia")]
-IS_HOPPER = torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0)
 matmul = load_example("matmul")["matmul_kernel"].fn
 
 

@@ -7,16 +7,11 @@ import triton.language as tl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hopper import check_done
 from programs import needs_gpu
 
-IS_HOPPER = torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0)
 pytestmark = [needs_gpu, pytest.mark.usefixtures("on_nvidia")]
 ROWS, MARGIN = 9, 32
-
-
-def check_realigned(kernel):
-    topics = {each["topic"] for each in kernel.metadata.remarks if each["status"] == "done"}
-    assert ("realign" in topics) == IS_HOPPER
 
 
 def get_rows(room, shift, stride, width):
@@ -50,9 +45,10 @@ def test_every_start_and_length(dtype, block, warps):
         expected, rows = out.clone(), get_rows(x, source, stride, width)
         get_rows(expected, target, stride, width).copy_(rows + bias[:width])
         starts = MARGIN + source, MARGIN + target
-        check_realigned(
-            add_rows[(ROWS,)](x, bias, out, padded, *starts, stride, width, block, num_warps=warps)
+        kernel = add_rows[(ROWS,)](
+            x, bias, out, padded, *starts, stride, width, block, num_warps=warps
         )
+        check_done(kernel, "realign")
         assert torch.equal(out, expected)
         assert torch.equal(padded[:, :width], rows) and (padded[:, width:] == -3).all()
 
@@ -80,7 +76,7 @@ def rewrite_in_place(x, sums, width, BLOCK: tl.constexpr):
 def test_accesses_to_one_element_stay_in_order(width):
     x, sums = torch.randint(-50, 50, (2000, width)).half(), torch.full((2000,), torch.nan)
     expected = (x.float() + 3).sum(1)
-    check_realigned(rewrite_in_place[(2000,)](x, sums, width, 1024))
+    check_done(rewrite_in_place[(2000,)](x, sums, width, 1024), "realign")
     assert torch.equal(sums, expected) and (x == 5).all()
 
 
@@ -93,6 +89,6 @@ def sum_rows(x, sums, rows, width, BLOCK: tl.constexpr):
 
 def test_a_sum_does_not_depend_on_where_its_row_starts():
     row, sums = torch.randn(4001).bfloat16(), torch.full((ROWS,), torch.nan)
-    check_realigned(sum_rows[(ROWS,)](row.repeat(ROWS - 1), sums, ROWS - 1, 4001, 4096))
+    check_done(sum_rows[(ROWS,)](row.repeat(ROWS - 1), sums, ROWS - 1, 4001, 4096), "realign")
     torch.testing.assert_close(sums[0], row.float().exp().sum() + 95)
     assert (sums[:-1] == sums[0]).all() and sums[-1] == 4096

@@ -7,12 +7,10 @@ import triton.language as tl
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from flagtree import triton_compat
+from hopper import APPLIES
 from programs import needs_gpu
 
 pytestmark = [needs_gpu, pytest.mark.usefixtures("on_nvidia")]
-IS_HOPPER = torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0)
-APPLIES = IS_HOPPER and triton_compat.release() >= (3, 6)
 MOST_ROWS = 300
 
 

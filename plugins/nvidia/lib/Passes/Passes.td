@@ -543,22 +543,22 @@ def PrepareSchedule : NvidiaPass<"prepare-schedule"> {
 def OrderPrograms : NvidiaPass<"order-programs"> {
   let summary = "Start with the programs whose loops are longest";
   let description = [{
-    In causal attention, a loop's length grows with a program id. Reversing that
-    id keeps the launch from ending with a few long programs. This is safe
-    because `specialize-warps` declines any kernel whose programs wait for each
-    other.
+    In causal attention, a loop's length changes with a program id, and a launch
+    should not end with a few long programs. If the length grows, the id is
+    reversed. The last heads, up to 512 programs, also take turns, so that the
+    last head does not start its long programs late. If the length is loaded,
+    those programs start from both ends of the axis. This is safe because
+    `specialize-warps` declines any kernel whose programs wait for each other.
 
     Before:
 
-        %id = tt.get_program_id y
+        %id = tt.get_program_id x
         scf.for %i = %start to %id ... { tt.dot ... }
 
     After:
 
-        %count = tt.get_num_programs y
-        %last = arith.subi %count, %c1
-        %id = tt.get_program_id y
-        %reversed = arith.subi %last, %id
+        %ids:3 = scf.if %is_in_last_heads { ... } else { scf.yield %x, %y, %z }
+        %reversed = arith.subi %last, %ids#0
         scf.for %i = %start to %reversed ... { tt.dot ... }
   }];
 }

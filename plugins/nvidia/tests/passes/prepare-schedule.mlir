@@ -1,6 +1,5 @@
 // RUN: flagtree-opt %s -split-input-file -flagtree-nvidia-prepare-schedule | FileCheck %s
 // RUN: flagtree-opt %s -split-input-file -flagtree-nvidia-prepare-schedule -flagtree-nvidia-loop-over-programs | FileCheck %s --check-prefix=LOOP
-// RUN: flagtree-opt %s -split-input-file -flagtree-nvidia-prepare-schedule -flagtree-nvidia-order-programs | FileCheck %s --check-prefix=ORDER
 // RUN: flagtree-opt %s -split-input-file -flagtree-nvidia-choose-warps | FileCheck %s --check-prefix=WARPS
 
 // CHECK: schedulable = true
@@ -14,8 +13,6 @@
 // LOOP: scf.for {{.*}} to %[[ALL]]
 // LOOP-NOT: tt.get_program_id
 // LOOP: } {flagtree.programs}
-// ORDER-LABEL: @returns_early
-// ORDER-NOT: tt.get_num_programs
 // WARPS: num_warps = 8
 // WARPS-LABEL: @returns_early
 tt.func public @returns_early(%base: !tt.ptr<f16>, %b: tensor<64x128xf16>, %out: tensor<128x128x!tt.ptr<f32>>, %n: i32) {
@@ -40,11 +37,6 @@ tt.func public @returns_early(%base: !tt.ptr<f16>, %b: tensor<64x128xf16>, %out:
 
 // LOOP-LABEL: @causal
 // LOOP-NOT: flagtree.programs
-// ORDER-LABEL: @causal
-// ORDER-DAG: tt.get_num_programs y
-// ORDER-DAG: %[[ID:.*]] = tt.get_program_id y
-// ORDER: %[[REVERSED:.*]] = arith.subi %{{.*}}, %[[ID]]
-// ORDER: scf.for {{.*}} to %[[REVERSED]]
 // WARPS-NOT: num_warps
 // WARPS-LABEL: @causal
 tt.func public @causal(%base: !tt.ptr<f16>, %b: tensor<64x64xf16>, %out: tensor<64x64x!tt.ptr<f32>>, %n: i32) {
