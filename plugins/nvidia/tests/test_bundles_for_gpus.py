@@ -8,6 +8,7 @@ import textwrap
 
 import pytest
 
+from flagtree import triton_compat
 from nvidia_programs import MATMUL
 from programs import run
 
@@ -91,16 +92,39 @@ def test_no_launch_compiles_after_a_warm_up(calls):
     assert kernels[0]["is_wide"] and four == two and len({eight, two, one}) == 3
 
 
+def launch_from_c(bundle, libcuda, folder, call, argument_bytes):
+    run("-m", "flagtree", "bundle", "export", bundle, folder, "--name", "own")
+    (folder / "main.c").write_text(f'#include "own.h"\nint main(void) {{ return {call} != 0; }}')
+    subprocess.run(["cc", "main.c", "-L.", "-lown", "-o", "main"], cwd=folder, check=True)
+    environment = {"LD_LIBRARY_PATH": f"{folder}:{libcuda}", "ARGUMENT_BYTES": argument_bytes}
+    return json.loads(subprocess.check_output([folder / "main"], env=environment))
+
+
 def test_a_c_program_launches_an_export(record, libcuda, tmp_path):
     bundle, plain = record(f"{ROWS}launch(1000)")
-    run("-m", "flagtree", "bundle", "export", bundle, tmp_path, "--name", "own")
-    (tmp_path / "main.c").write_text(
-        '#include "own.h"\n'
-        "int main(void) { return own_rows((void *)7, 3, 2, 1, (void *)8192, 1001, 2.5f) != 0; }"
-    )
-    subprocess.run(["cc", "main.c", "-L.", "-lown", "-o", "main"], cwd=tmp_path, check=True)
-    environment = {"LD_LIBRARY_PATH": f"{tmp_path}:{libcuda}", "ARGUMENT_BYTES": "8 4 4 8 8"}
-    launched = json.loads(subprocess.check_output([tmp_path / "main"], env=environment))
+    call = "own_rows((void *)7, 3, 2, 1, (void *)8192, 1001, 2.5f)"
+    launched = launch_from_c(bundle, libcuda, tmp_path, call, "8 4 4 8 8")
     arguments = struct.pack("<QifQQ", 8192, 1001, 2.5, 0, 0).hex()
     expected = {"grid": [3, 2, 1], "threads": plain[0]["threads"], "stream": 7}
     assert launched == expected | {"device": 0, "arguments": arguments}
+
+
+@pytest.mark.skipif(triton_compat.release() < (3, 6), reason="`clusters` needs Triton 3.6")
+def test_python_and_c_give_a_long_row_its_cluster(record, libcuda, tmp_path):
+    bundle, (plain,) = record("""
+    @triton.jit
+    def normalize(pointer):
+        pointers = pointer + tl.arange(0, 32768)
+        row = tl.load(pointers)
+        tl.store(pointers, row / tl.sum(row))
+
+    normalize[(200, 2)](Tensor(8192), num_warps=32)
+    """)
+    call = "own_normalize(0, 200, 2, 1, (void *)8192)"
+    for launched in (plain, launch_from_c(bundle, libcuda, tmp_path, call, "8 8 8")):
+        assert (launched["grid"], launched["cluster"], launched["threads"]) == (
+            [1600, 2, 1],
+            8,
+            128,
+        )
+        assert "dependent" not in launched

@@ -38,6 +38,32 @@ def ChooseWarps : NvidiaPass<"choose-warps"> {
   }];
 }
 
+def SplitRows : NvidiaPass<"split-rows"> {
+  let summary = "Share each long row among the thread blocks of a cluster";
+  let description = [{
+    A row of 32,768 elements or more that is still needed after its reduction
+    takes all registers of a multiprocessor, so nothing overlaps its loads and
+    stores. If every tile of the kernel is such a row or a single element, each
+    of eight blocks gets an eighth of the row. The blocks send each other their
+    partial results through shared memory, and combine them in one fixed order.
+    Only the first block writes single elements. The facts `blocks_per_program`
+    and `num_warps` say how the kernel must be launched.
+
+    Before:
+
+        %columns = tt.make_range {start = 0, end = 65536}
+        %sum = "tt.reduce"(%row) : tensor<65536xf32> -> f32
+
+    After:
+
+        %part = tt.make_range {start = 0, end = 8192}
+        %columns = arith.addi %part, %start_of_part
+        %own = "tt.reduce"(%row) : tensor<8192xf32> -> f32
+        %all:8 = tt.elementwise_inline_asm "... st.async ..." %own
+        %sum = arith.addf ...
+  }];
+}
+
 def SpecializeAlignment : NvidiaPass<"specialize-alignment"> {
   let summary = "Tell Triton that 2, 4 or 8 divides the arguments where that matters";
   let description = [{

@@ -60,6 +60,9 @@ struct Plan {
   /// The index of an instruction. If that is false in a launch, a persistent
   /// kernel gets one thread block for each program after all.
   std::optional<int64_t> sharesBlocks;
+  /// The launcher gives each program a cluster of this many thread blocks along
+  /// x. To the kernel and its `steps`, each of them is a program.
+  uint32_t blocksPerProgram = 1;
 };
 
 /// A larger grid runs too long to gain from programmatic dependent launch.

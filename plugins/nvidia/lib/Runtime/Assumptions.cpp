@@ -36,8 +36,10 @@ const std::optional<Numbers> &Assumptions::evaluate(const Launch &launch) {
   if (!isNew)
     return entry->second;
 
+  Grid grid = launch.grid;
+  grid[0] *= plan.blocksPerProgram;
   std::vector<Interval> values =
-      nvidia::evaluate(plan.steps, launch.arguments, launch.grid);
+      nvidia::evaluate(plan.steps, launch.arguments, grid);
   Numbers scalars;
   bool holds = llvm::all_of(
       plan.conditions, [&](int64_t step) { return values[step].least == 1; });

@@ -20,14 +20,15 @@ static auto loadBinary(const std::string &name, const std::string &cubin,
     check(cuda().cuFuncGetAttribute(&value, attribute, function));
     return value;
   };
-  if (sharedBytes > kSharedBytesWithoutOptIn) {
+  int staticBytes = query(FunctionAttribute::StaticSharedBytes);
+  if (staticBytes + sharedBytes > kSharedBytesWithoutOptIn) {
     int available;
     check(cuda().cuDeviceGetAttribute(
         &available, DeviceAttribute::MaxSharedMemoryOptIn, device));
     check(cuda().cuFuncSetCacheConfig(function, kCachePreferShared));
-    check(cuda().cuFuncSetAttribute(
-        function, FunctionAttribute::MaxDynamicSharedBytes,
-        available - query(FunctionAttribute::StaticSharedBytes)));
+    check(cuda().cuFuncSetAttribute(function,
+                                    FunctionAttribute::MaxDynamicSharedBytes,
+                                    available - staticBytes));
   }
   // Triton counts spills in words.
   return std::tuple(module, function, query(FunctionAttribute::Registers),

@@ -52,6 +52,7 @@ Plan readPlan(const py::dict &fields) {
   plan.blocksPerCore = Field{fields.attr("get")("blocks_per_core", 0)};
   plan.sharesBlocks =
       fields.attr("get")("shares_blocks").cast<std::optional<int64_t>>();
+  plan.blocksPerProgram = Field{fields.attr("get")("blocks_per_program", 1)};
   return plan;
 }
 

@@ -41,15 +41,17 @@ def generalize_options(options: NvidiaOptions, count: int) -> NvidiaOptions:
 
 
 def _describe_for_c(metadata: Mapping[str, Any]) -> tuple[str, list[int]]:
+    plan = metadata.get("launch_plan", {})
     needs = {
-        "a launch plan": "steps" in metadata.get("launch_plan", ()),
+        "a launch plan": "steps" in plan,
         "scratch memory": metadata["global_scratch_size"] or metadata["profile_scratch_size"],
-        "clusters": metadata["num_ctas"] > 1,
+        "`num_ctas` above 1": metadata["num_ctas"] > 1,
         "a cooperative launch": metadata["launch_cooperative_grid"],
     }
     if unmet := [name for name, is_needed in needs.items() if is_needed]:
         raise BackendError(f"it needs {unmet[0]}, which only a launch from Python provides")
-    return "", [metadata["num_warps"] * chips.WARP_SIZE, metadata["shared"]]
+    threads = metadata["num_warps"] * chips.WARP_SIZE
+    return "", [threads, metadata["shared"], plan.get("blocks_per_program", 1)]
 
 
 EXPORT = Export(Path(__file__).with_name("export.c"), _describe_for_c)

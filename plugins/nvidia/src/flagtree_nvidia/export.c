@@ -7,8 +7,13 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { THREADS, SHARED_BYTES };
-enum { MAX_DYNAMIC_SHARED_BYTES = 8, SCRATCH_POINTERS = 2 };
+enum { THREADS, SHARED_BYTES, BLOCKS_PER_PROGRAM };
+enum { MAX_DYNAMIC_SHARED_BYTES = 8, SCRATCH_POINTERS = 2, CLUSTER_SHAPE = 4 };
+
+struct launch_attribute {
+  int id;
+  _Alignas(8) unsigned value[16];
+};
 
 struct launch_config {
   unsigned grid[3], block[3], shared_bytes;
@@ -118,10 +123,16 @@ const char *flagtree_start(struct flagtree_binary *binary, void *stream,
   void *addresses[count + SCRATCH_POINTERS];
   for (unsigned i = 0; i < count + SCRATCH_POINTERS; ++i)
     addresses[i] = i < count ? &slots[i] : &no_scratch;
-  struct launch_config config = {.grid = {grid[0], grid[1], grid[2]},
+  unsigned blocks = binary->settings[BLOCKS_PER_PROGRAM];
+  if (grid[0] > INT32_MAX / blocks)
+    return "the grid is too large";
+  struct launch_attribute cluster = {CLUSTER_SHAPE, {blocks, 1, 1}};
+  struct launch_config config = {.grid = {grid[0] * blocks, grid[1], grid[2]},
                                  .block = {binary->settings[THREADS], 1, 1},
                                  .shared_bytes = binary->settings[SHARED_BYTES],
-                                 .stream = stream};
+                                 .stream = stream,
+                                 .attributes = &cluster,
+                                 .attribute_count = blocks > 1};
   CHECK(cuLaunchKernelEx(&config, function, addresses, NULL));
   return NULL;
 }

@@ -102,12 +102,13 @@ def make_launcher(source: Any, metadata: Any) -> launch.Launcher:
     # Before sm90, Triton turns descriptors into pointers and records no layouts.
     layouts = getattr(metadata, "tensordesc_meta", None) or []
     plan = getattr(metadata, "launch_plan", {})
+    blocks = plan.get("blocks_per_program")
     make_native = functools.partial(
         functools.partial(variants.VariantLauncher, source, metadata) if plan else _native.Launcher,
         device=triton_compat.active_driver().get_current_device(),
         threads=metadata.num_warps * chips.WARP_SIZE,
         shared_bytes=metadata.shared,
-        cluster=stock_backend.cluster_shape(metadata),
+        cluster=(blocks, 1, 1) if blocks else stock_backend.cluster_shape(metadata),
         cooperative=bool(metadata.launch_cooperative_grid),
         dependent=bool(metadata.launch_pdl),
         takes_scratch=takes_scratch,

@@ -14,7 +14,7 @@ StockOptions: Any = stock_backend.compiler.CUDAOptions
 SPEEDUPS = (
     "hints", "alignment", "signs", "schedule", "tma", "tma-stores", "realign", "bases",
     "reductions", "streams", "full-tiles", "selects", "empty-loops", "division", "order",
-    "persistent", "pdl",
+    "persistent", "clusters", "pdl",
 )  # fmt: skip
 PASSES = (*SPEEDUPS, "repairs")
 #: These make a kernel that only some launches may use.

@@ -14,7 +14,7 @@ HOPPER = 90
 #: The facts that the launcher reads, as `metadata.launch_plan`.
 _PLAN_FIELDS = (
     "divisors", "steps", "conditions", "arguments", "releases_early", "blocks_per_core",
-    "shares_blocks",
+    "shares_blocks", "blocks_per_program",
 )  # fmt: skip
 
 
@@ -62,7 +62,11 @@ def list_ttir_passes(
     # Before 3.6, Triton's analysis fails on a loop that starts at the result of a `while`.
     splits_loops = triton_compat.release() >= (3, 6)
     can_realign = is_alone and is_hopper and splits_loops
+    may_reshape_launch = options.takes_hints and not (
+        options.maxnreg or options.launch_cooperative_grid
+    )
     passes = {
+        "clusters": (spell("split-rows"), is_ours and can_realign and may_reshape_launch),
         "alignment": (
             spell("specialize-alignment", threads=threads, checks_signs=signs, divisors=divisors),
             bool(divisors),

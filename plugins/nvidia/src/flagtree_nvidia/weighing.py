@@ -74,6 +74,8 @@ def _fit_streams(build: Build) -> Build:
 
 def choose(build: Build) -> Build:
     build = _fit_schedule(build.choose_warps())
+    if "clusters" in build.rewrites:
+        build = build.with_options(num_warps=build.facts["num_warps"])
     build = _drop_if_spilling(build, "schedule", _TOLERATED_SPILL_BYTES)
     if "schedule" not in build.rewrites:
         build = _drop_if_spilling(build, "selects")
