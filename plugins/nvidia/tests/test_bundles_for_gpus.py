@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 from flagtree import triton_compat
-from nvidia_programs import MATMUL
+from nvidia_programs import MATMUL, NORMALIZE
 from programs import run
 
 ROWS = """
@@ -111,15 +111,7 @@ def test_a_c_program_launches_an_export(record, libcuda, tmp_path):
 
 @pytest.mark.skipif(triton_compat.release() < (3, 6), reason="`clusters` needs Triton 3.6")
 def test_python_and_c_give_a_long_row_its_cluster(record, libcuda, tmp_path):
-    bundle, (plain,) = record("""
-    @triton.jit
-    def normalize(pointer):
-        pointers = pointer + tl.arange(0, 32768)
-        row = tl.load(pointers)
-        tl.store(pointers, row / tl.sum(row))
-
-    normalize[(200, 2)](Tensor(8192), num_warps=32)
-    """)
+    bundle, (plain,) = record(f"{NORMALIZE}normalize[(200, 2)](Tensor(8192), num_warps=32)")
     call = "own_normalize(0, 200, 2, 1, (void *)8192)"
     for launched in (plain, launch_from_c(bundle, libcuda, tmp_path, call, "8 8 8")):
         assert (launched["grid"], launched["cluster"], launched["threads"]) == (

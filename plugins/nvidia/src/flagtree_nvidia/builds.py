@@ -146,5 +146,9 @@ class Build:
         return int(self.finish().stages["llir"].metadata["shared"])
 
     @property
+    def registers(self) -> int:
+        return _native.read_resources(self.finish().stages["cubin"].made)[0]
+
+    @property
     def spilled_bytes(self) -> int:
         return _native.read_resources(self.finish().stages["cubin"].made)[1]

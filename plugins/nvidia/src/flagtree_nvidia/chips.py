@@ -50,6 +50,11 @@ def count_resident_blocks(registers: int, warps: int) -> int:
     return _REGISTER_FILE // (-(-registers // 8) * 8 * warps * WARP_SIZE)
 
 
+def share_registers(blocks: int, warps: int) -> int:
+    """The most that a thread may have if `blocks` are to fit in a multiprocessor."""
+    return _REGISTER_FILE // (blocks * warps * WARP_SIZE) // 8 * 8
+
+
 def target(chip: str) -> GPUTarget:
     spelled = re.fullmatch(r"(?:sm_?)?(\d+)a?", chip)
     if not spelled or int(spelled[1]) not in CAPABILITIES:

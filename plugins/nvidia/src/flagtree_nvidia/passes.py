@@ -62,9 +62,7 @@ def list_ttir_passes(
     # Before 3.6, Triton's analysis fails on a loop that starts at the result of a `while`.
     splits_loops = triton_compat.release() >= (3, 6)
     can_realign = is_alone and is_hopper and splits_loops
-    may_reshape_launch = options.takes_hints and not (
-        options.maxnreg or options.launch_cooperative_grid
-    )
+    may_reshape_launch = options.takes_hints and not options.launch_cooperative_grid
     passes = {
         "clusters": (spell("split-rows"), is_ours and can_realign and may_reshape_launch),
         "alignment": (

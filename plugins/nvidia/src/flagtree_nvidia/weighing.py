@@ -13,6 +13,8 @@ _HARMLESS_SPILL_BYTES = 32
 #: A schedule gains more than this many further bytes of spills cost.
 _TOLERATED_SPILL_BYTES = 256
 _MOST_ATTEMPTS = 4
+#: With this many, enough warps fit on a multiprocessor to keep it busy.
+_FEW_REGISTERS = 64
 
 
 def _drop(build: Build, name: str, why: str) -> Build:
@@ -72,10 +74,24 @@ def _fit_streams(build: Build) -> Build:
     return single.noting(passes.make_remark("streams", "declined", why))
 
 
+def _fit_clusters(build: Build) -> Build:
+    if "clusters" not in build.rewrites:
+        return build
+    # The kernel's own limit is meant for its own warps.
+    if build.options.maxnreg:
+        return _drop(build, "clusters", "the launch sets maxnreg")
+    warps = build.facts["num_warps"]
+    build = build.with_options(num_warps=warps)
+    # Blocks wait for each other, so it pays to have one more on each multiprocessor.
+    blocks = chips.count_resident_blocks(build.registers, warps)
+    if (fewer := chips.share_registers(blocks + 1, warps)) < _FEW_REGISTERS:
+        return build
+    capped = build.with_options(maxnreg=fewer)
+    return build if capped.spilled_bytes else capped
+
+
 def choose(build: Build) -> Build:
-    build = _fit_schedule(build.choose_warps())
-    if "clusters" in build.rewrites:
-        build = build.with_options(num_warps=build.facts["num_warps"])
+    build = _fit_schedule(_fit_clusters(build.choose_warps()))
     build = _drop_if_spilling(build, "schedule", _TOLERATED_SPILL_BYTES)
     if "schedule" not in build.rewrites:
         build = _drop_if_spilling(build, "selects")

@@ -18,3 +18,11 @@ def multiply(k, stride=512, block=128, programs=1, **options):
     report("cp.async.bulk.tensor" in kernel.asm["ptx"])
     return kernel
 """
+
+NORMALIZE = """
+@triton.jit
+def normalize(pointer):
+    pointers = pointer + tl.arange(0, 32768)
+    row = tl.load(pointers)
+    tl.store(pointers, row / tl.sum(row))
+"""
