@@ -94,7 +94,8 @@ def main() -> None:
         format_table(COLUMNS, [format_row(name, *sides) for name, sides in results.items()]),
         "## Method",
         f"{METHOD} Where a wrapper itself waits for the GPU, its kernels are summed from a trace. "
-        "The time of a call is the wall clock of calls back to back, host included.",
+        "The time of a call is the wall clock of calls back to back, host included, with both "
+        "sides on the same CPU core.",
         "Compilation is the sum over a row's kernels and configurations, with all cores busy, and "
         "zero where an earlier row had the same kernel. FlagTree compiles an autotuner's "
         "configurations at once, so there the sum exceeds the wait.",

@@ -1,8 +1,11 @@
 """Microseconds of a call: on the GPU alone, and on the wall clock."""
 
 import itertools
+import os
 import statistics
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch.autograd import DeviceType
@@ -27,6 +30,18 @@ def _warm_up(work: Work) -> tuple[float, int]:
     return host, max(5, min(int(_SECONDS / (time.perf_counter() - start)), 200))
 
 
+@contextmanager
+def _on_last_core() -> Iterator[None]:
+    """The cores of a shared host differ in speed, so both sides take the same one."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+@_on_last_core()
 def time_calls(work: Work) -> float:
     _, count = _warm_up(work)
     start = time.perf_counter()
